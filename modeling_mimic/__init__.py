@@ -1,0 +1,41 @@
+"""Facial expression recognition for the HuggingFace ecosystem."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Resolved on first use, so that importing the package loads neither torch nor transformers.
+_EXPORTS = {
+    "errors": ["MimicError"],
+    "inference.analyzer": ["Analyzer", "Face", "Result"],
+    "data.builders": ["load_faces"],
+    "models": [
+        "LbpCnnConfig",
+        "LbpCnnForImageClassification",
+        "MimicConfig",
+        "MimicForImageClassification",
+        "MultiGranularityConfig",
+        "MultiGranularityForImageClassification",
+    ],
+    "training.augmentation": ["Augmentation"],
+    "training.mscl_config": ["MSCLConfig"],
+    "training.mscl_trainer": ["MSCLTrainer"],
+    "training.objectives": ["MSCL", "CrossEntropy", "Distillation", "MaskedReconstruction"],
+    "training.optimization": ["Optimization"],
+    "evaluation.evaluator": ["evaluate_model"],
+    "evaluation.hf_metric": ["ExpressionMetrics"],
+    "hub.exporting": ["export"],
+    "hub.pushing": ["push"],
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -1,0 +1,72 @@
+"""Listing and writing files so that an interruption never leaves something that looks complete."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from .errors import MimicError
+
+
+def is_stray(name: str) -> bool:
+    """Tell whether a file or folder is one that operating systems and archivers leave behind."""
+    return name.startswith(".") or name.casefold() in ("__macosx", "thumbs.db", "desktop.ini")
+
+
+def walk(folder: str | Path, strays: list[str] | None = None, _above: tuple[str, ...] = ()) -> Iterator[str]:
+    """Yield the files below a folder in sorted order. Strays are passed over and added to `strays`."""
+    real = os.path.realpath(folder)
+    if real in _above:  # a link to a parent
+        return
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if is_stray(entry.name):
+            if strays is not None:
+                strays.append(entry.path)
+        elif entry.is_dir():
+            yield from walk(entry.path, strays, (*_above, real))
+        else:
+            yield entry.path
+
+
+def suffix(path: str | Path) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("MIMIC_FER_CACHE") or Path.home() / ".cache" / "mimic-fer")
+
+
+def require_empty(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise MimicError(f"{folder} already exists and is not an empty folder; choose another output")
+
+
+@contextmanager
+def staged(target: Path) -> Iterator[Path]:
+    """Yield a path to create; it takes the name `target` only if the block succeeds."""
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".partial-{uuid.uuid4().hex[:8]}-{target.name}")
+    try:
+        yield draft
+        draft.replace(target)
+    finally:
+        if draft.is_dir():
+            shutil.rmtree(draft)
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: Any) -> None:
+    with staged(path) as draft:
+        draft.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise MimicError(f"{path} is damaged: {error}") from error

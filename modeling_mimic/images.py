@@ -1,0 +1,130 @@
+"""The one decoder: a path, bytes, a PIL image or an array becomes upright RGB uint8."""
+
+import io
+import os
+import warnings
+from typing import TypeAlias
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from .errors import MimicError, first_line
+from .files import suffix
+
+ImageLike: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
+
+IMAGE_SUFFIXES = frozenset(
+    f".{name}"
+    for name in [
+        "jpg",
+        "jpeg",
+        "jpe",
+        "jfif",
+        "png",
+        "bmp",
+        "gif",
+        "tif",
+        "tiff",
+        "webp",
+        "avif",
+        "heic",
+        "heif",
+        "pgm",
+        "ppm",
+        "pbm",
+        "pnm",
+    ]
+)
+MAX_PIXELS = 250_000_000  # the largest phone sensors have 200 million
+LUMA = (0.299, 0.587, 0.114)
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF")
+
+# Pillow's own guard would refuse real photos. It raises at twice this value, and `open_image` enforces ours.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+def is_image(path: str) -> bool:
+    return suffix(path) in IMAGE_SUFFIXES
+
+
+def open_image(source: str | os.PathLike[str] | bytes) -> Image.Image:
+    """Read an image's header only."""
+    try:
+        with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
+            head = file.read(40)
+        if not head:
+            raise MimicError("the file is empty")
+        if head.startswith(b"version https://git-lfs"):
+            raise MimicError("the file is a Git LFS pointer, not an image; run `git lfs pull`")
+        formats: tuple[str, ...] = _FORMATS
+        if head[4:8] == b"ftyp" and head[8:11] != b"avi":
+            import pi_heif
+
+            pi_heif.register_heif_opener()
+            formats = ("HEIF", "AVIF")
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            image = Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=formats)
+    except UnidentifiedImageError as error:
+        raise MimicError("the file is not an image in a known format") from error
+    except Image.DecompressionBombError as error:
+        raise MimicError(f"the image is over the limit of {MAX_PIXELS:,} pixels") from error
+    except OSError as error:
+        raise MimicError(error.strerror or first_line(error)) from error
+    if image.width * image.height > MAX_PIXELS:
+        image.close()
+        raise MimicError(f"the image ({image.width}x{image.height}) is over the limit of {MAX_PIXELS:,} pixels")
+    return image
+
+
+def decode(source: ImageLike) -> np.ndarray:
+    """Return [height, width, 3] uint8, turned as the EXIF data says. An animation gives its first frame."""
+    if isinstance(source, np.ndarray):
+        return _from_array(source)
+    if isinstance(source, Image.Image):
+        return _from_pillow(source)
+    if not isinstance(source, str | os.PathLike | bytes):
+        raise MimicError(f"expected a path, bytes, a PIL image or an array, not {type(source).__name__}")
+    with open_image(source) as image:
+        return _from_pillow(image)
+
+
+def resize(image: np.ndarray, width: int, height: int, resample: int = Image.Resampling.BILINEAR) -> np.ndarray:
+    """Resize with antialiasing, as the stock image processors do."""
+    if image.shape[:2] == (height, width):
+        return image
+    return np.asarray(Image.fromarray(image).resize((width, height), resample))
+
+
+def _from_pillow(image: Image.Image) -> np.ndarray:
+    try:
+        image.load()
+        if image.getexif().get(0x0112, 1) != 1:
+            image = ImageOps.exif_transpose(image)
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+        raise MimicError(f"the image is damaged: {first_line(error)}") from error
+    if image.mode == "F":
+        return _from_array(np.asarray(image))
+    if image.mode.startswith("I"):  # Pillow would clip 16-bit values to white
+        return _from_array(np.asarray(image).clip(0, 65535).astype(np.uint16))
+    if image.mode == "P":
+        image = image.convert("RGBA")
+    return _from_array(np.asarray(image if image.mode == "RGB" else image.convert("RGB")))
+
+
+def _from_array(array: np.ndarray) -> np.ndarray:
+    if array.ndim == 2:
+        array = array[..., None]
+    if array.ndim != 3 or array.shape[2] not in (1, 3, 4) or not array.size:
+        raise MimicError(f"expected an array of height x width x 1, 3 or 4 channels, not {array.shape}")
+    if array.shape[0] * array.shape[1] > MAX_PIXELS:
+        raise MimicError(f"the image is over the limit of {MAX_PIXELS:,} pixels")
+    if array.dtype == np.uint16:
+        # Cameras store 8 to 16 bits in these; the brightest value tells how many.
+        array = (array >> max(int(array.max()).bit_length() - 8, 0)).astype(np.uint8)
+    elif array.dtype != np.uint8:
+        top = 1 if array.dtype.kind == "f" else 255
+        if array.dtype.kind not in "fiu" or not 0 <= array.min() <= array.max() <= top:
+            raise MimicError(f"a {array.dtype} image must lie in 0..{top}; convert it to uint8")
+        array = np.rint(array * (255 / top)).astype(np.uint8)
+    return np.ascontiguousarray(array.repeat(3, axis=2) if array.shape[2] == 1 else array[..., :3])

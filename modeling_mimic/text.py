@@ -1,0 +1,24 @@
+"""Writing users' text so that it stays text."""
+
+import re
+from typing import Any
+
+
+def csv_text(value: Any) -> Any:
+    """Keep a spreadsheet from running users' text as a formula."""
+    return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
+
+
+def printable(text: str) -> str:
+    """Keep users' text from steering a terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def markdown_table(rows: list[list[str]]) -> str:
+    lines = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows]
+    return "\n".join([lines[0], "|" + "---|" * len(rows[0]), *lines[1:]])
+
+
+def markdown_text(value: object) -> str:
+    """Keep users' text from becoming markup."""
+    return re.sub(r"[^\w ,.;()+-]|(?<!\w)_|_(?!\w)", lambda found: f"&#{ord(found[0])};", str(value))
