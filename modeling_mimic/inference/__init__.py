@@ -1,0 +1,1 @@
+"""From photos and video to expressions, without torch."""

@@ -1,0 +1,109 @@
+"""From face crops to class probabilities: through ONNX Runtime where a model has an ONNX file, else through torch."""
+
+import shutil
+from collections.abc import Sequence
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from onnxruntime import InferenceSession
+
+from ..checkpoints import ONNX_FILE, class_names, locate
+from ..errors import MimicError
+from ..files import read_json
+from ..labels import canonical
+from ..preprocessing import Preprocessing
+from .runtime import has_cuda, open_session
+
+_SMALL_MODEL = 20_000_000  # bytes; more threads or a GPU would only slow such a model down
+
+
+class Backend(Protocol):
+    size: int  # the side at which to cut faces
+    batch_size: int
+
+    def __call__(self, faces: Sequence[np.ndarray]) -> np.ndarray:
+        """Return the logits of RGB uint8 faces."""
+
+    def features(self, faces: Sequence[np.ndarray]) -> np.ndarray:
+        """Return what the last linear layer reads."""
+
+
+class OnnxBackend:
+    batch_size = 16
+
+    def __init__(self, folder: Path, threads: int | None, cuda: bool) -> None:
+        self.preprocessing = Preprocessing.load(folder)
+        self.size = self.preprocessing.size
+        self._file, self._options = folder / ONNX_FILE, (threads or int(_is_small(folder)), cuda)
+        self._session = open_session(self._file, *self._options)
+
+    def __call__(self, faces: Sequence[np.ndarray]) -> np.ndarray:
+        return self._session.run(["logits"], {"pixel_values": self.preprocessing(faces)})[0]
+
+    def features(self, faces: Sequence[np.ndarray]) -> np.ndarray:
+        return self._feature_session.run(None, {"pixel_values": self.preprocessing(faces)})[-1].reshape(len(faces), -1)
+
+    @cached_property
+    def _feature_session(self) -> InferenceSession:
+        import onnx
+
+        model = onnx.load(self._file)
+        last_linear = [node for node in model.graph.node if node.op_type in ("Gemm", "MatMul")][-1]
+        model.graph.output.append(onnx.ValueInfoProto(name=last_linear.input[0]))
+        return open_session(model.SerializeToString(), *self._options)
+
+
+class Classifier:
+    """`device` is `cpu`, `cuda` or None, which takes a GPU where one helps."""
+
+    def __init__(self, model: str | Path = "nano", device: str | None = None, threads: int | None = None) -> None:
+        self.folder = locate(model, weights=(ONNX_FILE,))
+        names = class_names(read_json(self.folder / "config.json")) or ["LABEL_0", "LABEL_1"]
+        self.classes = [canonical(name) for name in names]
+        # ImageNet, for one, has two classes with one name.
+        self.classes = [
+            name if self.classes.index(name) == index else f"{name} ({index})"
+            for index, name in enumerate(self.classes)
+        ]
+        self.backend: Backend
+        if _runs_in_onnx(self.folder, device):
+            cuda = has_cuda() and (device == "cuda" or (device is None and not _is_small(self.folder)))
+            self.backend = OnnxBackend(self.folder, threads, cuda)
+        else:
+            from ..models.torch_backend import TorchBackend
+
+            self.backend = TorchBackend(locate(model), device, threads)
+
+    def __call__(self, faces: Sequence[np.ndarray]) -> np.ndarray:
+        """Return [faces, classes] probabilities."""
+        parts = [self.backend(batch) for batch in self._batches(faces)]
+        logits = np.concatenate(parts, dtype=np.float64) if parts else np.zeros((0, len(self.classes)))
+        if logits.shape[1:] != (len(self.classes),) or not np.isfinite(logits).all():
+            raise MimicError(f"the model in {self.folder} does not give a finite score for each of its classes")
+        shares = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return shares / shares.sum(axis=1, keepdims=True)
+
+    def features(self, faces: Sequence[np.ndarray]) -> np.ndarray:
+        return np.concatenate([self.backend.features(batch) for batch in self._batches(faces)])
+
+    def _batches(self, faces: Sequence[np.ndarray]) -> list[Sequence[np.ndarray]]:
+        step = self.backend.batch_size
+        return [faces[start : start + step] for start in range(0, len(faces), step)]
+
+
+def _is_small(folder: Path) -> bool:
+    return (folder / ONNX_FILE).stat().st_size < _SMALL_MODEL
+
+
+def _runs_in_onnx(folder: Path, device: str | None) -> bool:
+    if not (folder / ONNX_FILE).is_file():
+        return False
+    try:
+        Preprocessing.load(folder)
+    except MimicError:
+        return False
+    gpu_would_help = device is None and not _is_small(folder) and shutil.which("nvidia-smi") and find_spec("torch")
+    return has_cuda() or not (device == "cuda" or gpu_would_help)

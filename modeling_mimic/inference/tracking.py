@@ -1,0 +1,83 @@
+"""Following people through a video: when to search the whole frame, who is who, and smoothing their scores."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .detection import Detector
+from .geometry import Detection
+
+SEARCH_INTERVAL = 0.25  # seconds; someone who joins others is noticed within it
+_MEMORY = 1.5  # seconds for which a person who is out of sight keeps their id
+_REACH = 1.5  # face heights between where a person was expected and where they may be found
+
+
+class FaceFollower:
+    """Searches a whole frame only at intervals, when a face is lost, or while there is none."""
+
+    def __init__(self, detector: Detector) -> None:
+        self._detector = detector
+        self._faces: list[Detection] = []
+        self._searched_at = -math.inf
+
+    def __call__(self, image: np.ndarray, time: float) -> list[Detection]:
+        due = not 0 <= time - self._searched_at < SEARCH_INTERVAL
+        followed = [] if due else self._detector.follow(image, self._faces)
+        if not followed or len(followed) < len(self._faces):
+            followed, self._searched_at = self._detector(image), time
+        self._faces = followed
+        return followed
+
+
+@dataclass
+class _Track:
+    centre: complex
+    height: float
+    seen_at: float
+    velocity: complex = 0j
+    scores: np.ndarray | None = None
+    scored_at: float = 0.0
+
+
+class Tracker:
+    """Gives each face the id of the person expected nearest to it. It goes by motion, not by looks."""
+
+    def __init__(self, smoothing: float = 0.0) -> None:
+        self._smoothing = smoothing
+        self._tracks: dict[int, _Track] = {}
+        self._people = 0
+
+    def identify(self, faces: list[Detection], time: float) -> list[int]:
+        self._tracks = {person: track for person, track in self._tracks.items() if time - track.seen_at <= _MEMORY}
+        pairs = sorted(
+            (_mismatch(track, face, time), index, person)
+            for index, face in enumerate(faces)
+            for person, track in self._tracks.items()
+        )
+        people: dict[int, int] = {}
+        for mismatch, index, person in pairs:
+            if mismatch < _REACH and index not in people and person not in people.values():
+                people[index] = person
+        for index, face in enumerate(faces):
+            centre = complex(*face.centre)
+            if index not in people:
+                people[index] = self._people = self._people + 1
+            track = self._tracks.setdefault(people[index], _Track(centre, face.box[3], time))
+            if time > track.seen_at:
+                track.velocity += 0.3 * ((centre - track.centre) / (time - track.seen_at) - track.velocity)
+            track.centre, track.height, track.seen_at = centre, face.box[3], time
+        return [people[index] for index in range(len(faces))]
+
+    def smooth(self, person: int, scores: np.ndarray, time: float) -> np.ndarray:
+        """Average exponentially, with `smoothing` seconds as the time constant."""
+        track = self._tracks[person]
+        if self._smoothing and track.scores is not None:
+            scores = scores + (track.scores - scores) * math.exp(-abs(time - track.scored_at) / self._smoothing)
+        track.scores, track.scored_at = scores, time
+        return scores
+
+
+def _mismatch(track: _Track, face: Detection, time: float) -> float:
+    expected = track.centre + track.velocity * (time - track.seen_at)
+    return abs(complex(*face.centre) - expected) / track.height + abs(math.log(face.box[3] / track.height))
