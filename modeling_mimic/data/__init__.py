@@ -1,0 +1,1 @@
+"""Data sets as people hold them, read into one decoded form."""

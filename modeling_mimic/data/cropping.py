@@ -1,0 +1,77 @@
+"""Getting from a data set's picture to its face, with the crop that inference uses."""
+
+import functools
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, Literal, Self
+
+import numpy as np
+
+from ..errors import MimicError
+from ..images import decode
+from .listing import Listing
+
+if TYPE_CHECKING:
+    from ..inference.detection import Detector
+
+CropMode = Literal["auto", "detect", "none"]
+_PROBES = 16
+_LARGEST_THUMBNAIL = 128  # pixels; nothing this small is taken for an uncropped photo
+
+
+@functools.cache
+def _detector(name: str | None) -> "Detector":
+    from ..inference.detection import load_detector  # OpenCV is slow to import, and most data sets need none
+
+    return load_detector(name, threads=1)
+
+
+@dataclass(frozen=True)
+class Cropper:
+    """Cuts out the box that the data set gives or, with a detector, the largest face."""
+
+    detector: str | None = None
+    description: str = "none"
+
+    @classmethod
+    def choose(cls, listing: Listing, mode: CropMode, detector: str | None) -> Self:
+        if mode == "auto" and listing.cropped is None:
+            detects = _mostly_uncropped(listing, detector)
+        else:
+            detects = mode == "detect" or (mode == "auto" and not listing.cropped)
+        return cls(_detector(detector).source, _detector(detector).name) if detects else cls()
+
+    @property
+    def detects(self) -> bool:
+        return self.detector is not None
+
+    def __call__(self, image: np.ndarray, box: tuple[float, float, float, float] | None, side: int) -> np.ndarray:
+        if box is not None:
+            left, top, width, height = map(round, box)
+            image = image[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)]
+            if not image.size:
+                raise MimicError("the face box lies outside the image")
+        elif self.detects:
+            from ..inference.crop import crop_face
+
+            faces = _detector(self.detector)(image)
+            if not faces:
+                raise MimicError("no face was found")
+            image = crop_face(image, max(faces, key=lambda face: face.box[3]), side)
+        return image
+
+
+def _mostly_uncropped(listing: Listing, detector: str | None) -> bool:
+    """Tell whether most probed images show a face that fills less than half of the picture's height or width."""
+    samples = listing.samples
+    spread = samples[:: max(len(samples) // _PROBES, 1)] if isinstance(samples, list) else samples
+    verdicts = []
+    for sample in islice(spread, _PROBES):
+        try:
+            image = decode(sample.image)
+        except MimicError:
+            continue
+        longest = max(image.shape[:2])
+        heights = [face.box[3] for face in _detector(detector)(image)] if longest > _LARGEST_THUMBNAIL else []
+        verdicts.append(bool(heights) and max(heights) < longest / 2)
+    return 2 * sum(verdicts) > len(verdicts)
