@@ -1,0 +1,1 @@
+"""The one trainer, and what a recipe feeds it."""

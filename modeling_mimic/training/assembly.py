@@ -1,0 +1,103 @@
+"""From a recipe to a trainer."""
+
+import math
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import TrainerCallback, set_seed
+
+from ..checkpoints import locate
+from ..data.faces import FaceSet
+from ..data.streaming import ImageStream
+from .model_inputs import inherited_preprocessing, preprocessing_for
+from .mscl_config import MSCLConfig
+from .mscl_trainer import MSCLTrainer
+from .progress import show_progress
+from .recipe import Recipe
+
+_SHORTEST_INTERVAL = 100  # steps between checkpoints, where epochs are shorter
+_STREAM_INTERVAL = 1000
+
+
+class _SkipLastEvaluation(TrainerCallback):
+    """The run scores the final weights itself."""
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        control.should_evaluate &= state.global_step < state.max_steps
+
+
+def trains_on_cpu() -> bool:
+    return not (torch.cuda.is_available() or torch.backends.mps.is_available())
+
+
+def build_trainer(
+    recipe: Recipe, train: FaceSet | ImageStream, validation: FaceSet | None, folder: Path
+) -> MSCLTrainer:
+    set_seed(recipe.training.seed)
+    classes, grey = (train.classes, train.info["grey"]) if isinstance(train, FaceSet) else ([], False)
+    model = recipe.model.build(classes, grey)
+    start, size = recipe.model.start, recipe.model.image_size
+    preprocessing = (start and inherited_preprocessing(locate(start), size)) or preprocessing_for(model)
+    if getattr(model.config, "num_channels", 3) == 1:  # one mean for all channels keeps grey and colour equivalent
+        mean, std = ((float(np.mean(values)),) * 3 for values in (preprocessing.mean, preprocessing.std))
+        preprocessing = replace(preprocessing, mean=mean, std=std)
+    validates = validation is not None and len(validation) > 0
+    trainer = MSCLTrainer(
+        model,
+        _arguments(recipe, len(train) if isinstance(train, FaceSet) else None, validates, folder),
+        train,
+        validation if validates else None,
+        replace(preprocessing, resample=2),
+        recipe.objective,
+        recipe.augmentation,
+        recipe.optimizer,
+        recipe.data.class_balance,
+    )
+    show_progress(trainer)
+    if recipe.training.keep == "last":
+        trainer.add_callback(_SkipLastEvaluation)
+    return trainer
+
+
+def _arguments(recipe: Recipe, images: int | None, validates: bool, folder: Path) -> MSCLConfig:
+    training, optimizer = recipe.training, recipe.optimizer
+    if images is None:
+        steps, interval = training.max_steps, _STREAM_INTERVAL
+    else:
+        batches = math.ceil(images / (training.batch_size * int(os.environ.get("WORLD_SIZE", 1))))
+        epoch = math.ceil(batches / training.accumulation)
+        steps = training.max_steps or max(math.ceil(training.epochs * epoch), training.min_steps)
+        interval = epoch * math.ceil(_SHORTEST_INTERVAL / epoch)
+    interval = training.checkpoint_steps or interval
+    choosing: dict[str, Any] = {}
+    if training.keep == "best" and validates:
+        choosing = {
+            "load_best_model_at_end": True,
+            "metric_for_best_model": "accuracy" if recipe.objective.needs_labels else "loss",
+        }
+    return MSCLConfig(
+        output_dir=str(folder),
+        max_steps=steps,
+        per_device_train_batch_size=training.batch_size,
+        gradient_accumulation_steps=training.accumulation,
+        learning_rate=optimizer.learning_rate,
+        weight_decay=optimizer.weight_decay,
+        adam_beta2=optimizer.beta2,
+        warmup_steps=optimizer.warmup,
+        lr_scheduler_type=optimizer.schedule,
+        max_grad_norm=optimizer.clip,
+        eval_strategy="steps" if validates else "no",
+        eval_steps=interval,
+        save_steps=interval,
+        logging_steps=min(50, max((steps or 0) // 10, 1)),
+        seed=training.seed,
+        torch_compile=training.compile,
+        report_to=training.report_to,
+        use_cpu=trains_on_cpu(),
+        dataloader_num_workers=min((os.cpu_count() or 1) - 1, 8) if images is None else 0,
+        **choosing,
+    )

@@ -1,0 +1,18 @@
+# The studies of the MIMIC paper, each one change from the recipe. Run them on mimic-base or mimic-paper.
+the recipe: []
+supervised initial weights: [model.start=google/vit-base-patch16-224]
+# Make this first: mimic-fer train mae-pretrain --data DATA --output runs/mae-faces
+MAE continued on faces: [model.start=runs/mae-faces/model]
+cross-entropy: [objective.name=cross_entropy]
+"cross-entropy, no mixing": [objective.name=cross_entropy, augmentation.mix=0]
+supervised contrastive: [data.labels=majority, augmentation.mix=0, objective.threshold=0]
+linear head: [model.projection_head=linear]
+no head: [model.projection_head=none]
+class token: [model.pooling=class_token]
+batch 32: [training.batch_size=32]
+batch 64: [training.batch_size=64]
+batch 256: [training.batch_size=256]
+temperature 0.03: [objective.temperature=0.03]
+temperature 0.2: [objective.temperature=0.2]
+threshold 0.25: [objective.threshold=0.25]
+threshold 0.75: [objective.threshold=0.75]

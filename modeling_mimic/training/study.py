@@ -1,0 +1,117 @@
+"""A study: one recipe run for each variant, seed and fold, summarised as a table of means and spreads."""
+
+import csv
+import hashlib
+import json
+import logging
+import statistics
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from accelerate import PartialState
+
+from ..errors import MimicError
+from ..files import read_json, write_json
+from ..text import csv_text, markdown_table
+from .recipe import Recipe, load_recipe, parse_yaml
+from .run import run_recipe
+from .run_data import load_data
+from .run_folder import RESULTS_FILE
+
+STUDIES = Path(__file__).parent / "studies"
+_METRICS = ("accuracy", "mean_recall")
+logger = logging.getLogger(__name__)
+
+Variants = dict[str, list[str]]  # a row's name, and its overrides
+
+
+def read_variants(study: str | None, grid: Sequence[str]) -> Variants:
+    """Cross a study file's named variants with axes such as `objective.temperature=0.05,0.1`."""
+    named: Any = {"": []}
+    if study:
+        shipped = sorted(path.stem for path in STUDIES.glob("*.yaml"))
+        file = STUDIES / f"{study}.yaml" if study in shipped else Path(study)
+        if not file.is_file():
+            raise MimicError(f"study {study} is neither a file nor one of {', '.join(shipped)}")
+        named = parse_yaml(file.read_bytes(), study)
+        if not isinstance(named, dict) or not all(isinstance(overrides, list) for overrides in named.values()):
+            raise MimicError(f"study {study} must map each variant's name to a list of overrides")
+    axes = []
+    for axis in grid:
+        key, _, values = axis.partition("=")
+        if not (parsed := parse_yaml(f"[{values}]", axis)):
+            raise MimicError(f"write a grid axis as section.key=value,value, not {axis!r}")
+        axes.append([f"{key}={value if isinstance(value, str) else json.dumps(value)}" for value in parsed])
+    return {
+        " ".join([str(name), *point]).strip() or "the recipe": [*map(str, overrides), *point]
+        for (name, overrides), point in product(named.items(), product(*axes))
+    }
+
+
+def run_study(
+    recipe: str,
+    overrides: Sequence[str],
+    variants: Variants,
+    data: Sequence[str],
+    output: Path,
+    datasets: Sequence[str] = (),
+    seeds: Sequence[int] = (0,),
+    folds: int | None = None,
+    test: bool = False,
+) -> str:
+    """Return the table. Runs that are finished are read, not repeated. Test scores need folds or `test`."""
+    repeats = [
+        [f"training.seed={seed}", *([f"data.folds={folds}", f"data.fold={fold}"] if folds else [])]
+        for seed, fold in product(dict.fromkeys(seeds), range(folds or 1))
+    ]
+    # Every recipe is read first, so that a mistake in the last one does not wait for the others to train.
+    plans = {
+        name: [load_recipe(recipe, [*overrides, *own, *repeat]) for repeat in repeats] for name, own in variants.items()
+    }
+    splits = ("validation", "test") if test or folds else ("validation",)
+    rows = []
+    for name, recipes in plans.items():
+        logger.info("variant %d of %d: %s", len(rows) + 1, len(plans), name)
+        records = [_finished_run(planned, data, output, datasets) for planned in recipes]
+        rows.append({"variant": name, "overrides": variants[name], "runs": len(records), **_spreads(records, splits)})
+    if PartialState().is_main_process:
+        context = {key: records[0][key] for key in ("format", "hardware", "versions")}
+        summary = {"recipe": recipe, "overrides": list(overrides), "dataset": records[0]["data"]["dataset"]}
+        write_json(output / "study.json", context | summary | {"seeds": list(seeds), "folds": folds, "rows": rows})
+        with open(output / "study.csv", "w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([map(csv_text, line) for line in study_cells(rows)])
+    return markdown_table(study_cells(rows))
+
+
+def _finished_run(recipe: Recipe, data: Sequence[str], output: Path, datasets: Sequence[str]) -> dict[str, Any]:
+    """A run's folder is named by its recipe and data, so a changed study never reads another run's results."""
+    content = list(data) if recipe.data.stream else load_data(recipe, data, datasets).content_id()
+    folder = output / "runs" / hashlib.sha256(json.dumps([recipe.as_dict(), content]).encode()).hexdigest()[:12]
+    return (
+        read_json(folder / RESULTS_FILE)
+        if (folder / RESULTS_FILE).exists()
+        else run_recipe(recipe, data, folder, datasets)
+    )
+
+
+def _spreads(records: list[dict[str, Any]], splits: Sequence[str]) -> dict[str, Any]:
+    figures = {}
+    for split, metric in product(splits, _METRICS):
+        if values := [record[split][metric] for record in records if split in record]:
+            deviation = statistics.stdev(values) if len(values) > 1 else None
+            figures[f"{split} {metric}"] = {"mean": statistics.fmean(values), "deviation": deviation, "values": values}
+    return {"figures": figures}
+
+
+def study_cells(rows: list[dict[str, Any]]) -> list[list[str]]:
+    """Percentages as mean ± sample standard deviation."""
+
+    def cell(figure: dict[str, Any]) -> str:
+        return f"{100 * figure['mean']:.1f}" + (
+            "" if figure["deviation"] is None else f" ± {100 * figure['deviation']:.1f}"
+        )
+
+    header = ["Variant", "Runs", *(name.replace("_", " ").capitalize() + " (%)" for name in rows[0]["figures"])]
+    return [header, *([row["variant"], str(row["runs"]), *map(cell, row["figures"].values())] for row in rows)]

@@ -1,0 +1,5 @@
+# Pass --num_processes to use another number of GPUs.
+compute_environment: LOCAL_MACHINE
+distributed_type: MULTI_GPU
+num_machines: 1
+num_processes: 8
