@@ -1,0 +1,17 @@
+"""Write a stock checkpoint, an ONNX file checked against torch, and a model card."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from .arguments import MODEL_HELP
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    parser.add_argument("--output", required=True, type=Path, metavar="DIR")
+
+
+def run(args: Namespace) -> None:
+    from ..hub.exporting import export
+
+    print(export(args.model, args.output))

@@ -1,0 +1,69 @@
+"""The model card, rendered from the record of the run that made the model."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import yaml
+from huggingface_hub import EvalResult, ModelCard, ModelCardData
+
+from ..checkpoints import class_names, looks_like_hub_id, read_record
+from ..evaluation.metrics import percent
+from ..files import read_json
+from ..text import markdown_text
+
+_TEMPLATE = Path(__file__).with_name("card.md.jinja")
+_METRICS = {
+    "accuracy": ("accuracy", "Accuracy"),
+    "mean_recall": ("recall", "Mean per-class recall"),
+    "macro_f1": ("f1", "Macro F1"),
+    "ece": ("ece", "Expected calibration error"),
+}
+
+
+def render_card(folder: Path, repository: str | None = None) -> str:
+    config, record = read_json(folder / "config.json"), read_record(folder)
+    name = repository or "path/to/this/folder"
+    split = next((split for split in ("test", "validation") if split in record), None)
+    classifies = config.get("model_type") != "vit_mae"
+    start = record.get("recipe", {}).get("model", {}).get("start")
+    title = repository.rpartition("/")[2] if repository else f"{config.get('model_type')} for facial expressions"
+    metadata = ModelCardData(
+        model_name=title,
+        library_name="transformers",
+        pipeline_tag="image-classification" if classifies else None,
+        tags=["facial-expression-recognition", "mimic-fer"],
+        base_model=start if start and looks_like_hub_id(start) else None,
+        eval_results=_eval_results(record[split], split) if split else None,
+    )
+    environment = jinja2.Environment(trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined)
+    environment.filters |= {"text": markdown_text, "percent": percent}
+    body = environment.from_string(_TEMPLATE.read_text(encoding="utf-8")).render(
+        title=title,
+        quoted_name=json.dumps(name),
+        classifies=classifies,
+        classes=class_names(config),
+        custom_code="auto_map" in config,
+        record=record,
+        splits=[split for split in ("validation", "test") if split in record],
+        split=split,
+        start=start,
+        recipe=yaml.safe_dump(record.get("recipe"), sort_keys=False, default_flow_style=None, width=110).strip(),
+    )
+    return str(ModelCard(f"---\n{metadata.to_yaml()}\n---\n\n{body}\n"))
+
+
+def _eval_results(scores: dict[str, Any], split: str) -> list[EvalResult]:
+    return [
+        EvalResult(
+            task_type="image-classification",
+            dataset_type=scores["dataset"],
+            dataset_name=scores["dataset"],
+            dataset_split=split,
+            metric_type=kind,
+            metric_name=title,
+            metric_value=round(scores[key], 4),
+        )
+        for key, (kind, title) in _METRICS.items()
+    ]

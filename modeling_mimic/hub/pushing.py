@@ -1,0 +1,30 @@
+"""Publishing a model to the Hub."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..checkpoints import locate
+from ..repository import check_destination, published_files, require_valid_id, upload
+
+
+@dataclass
+class Pushed:
+    files: dict[str, int]  # name and bytes
+    url: str | None  # None after a dry run
+
+
+def push(
+    model: str | Path, repository: str, public: bool = False, dry_run: bool = False, token: str | None = None
+) -> Pushed:
+    """Upload a fresh export in one commit. A public repository, new or not, needs `public=True`."""
+    require_valid_id(repository)
+    source = locate(model)
+    if not dry_run:
+        check_destination(repository, public, token)  # before the slow export
+    from .exporting import export
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = export(source, Path(scratch) / "export", repository)
+        files = {file.name: file.stat().st_size for file in published_files(folder)}
+        return Pushed(files, None if dry_run else upload(folder, repository, public, token, "Upload model"))
