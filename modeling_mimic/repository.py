@@ -71,7 +71,7 @@ def upload(folder: Path, repository: str, public: bool, token: str | None, messa
     with _hub_errors(repository):
         api = HfApi(token=token)
         address = api.create_repo(repository, private=not public, exist_ok=True)
-        operations = [
+        operations: list[CommitOperationAdd | CommitOperationDelete] = [
             *(CommitOperationAdd(file.name, file) for file in files),
             *map(CommitOperationDelete, sorted(outdated)),
         ]

@@ -11,7 +11,8 @@ def add_run_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "recipe",
         metavar="RECIPE",
-        help="mimic-base, mimic-large, mimic-tiny, mimic-paper, mae-pretrain, nano, lbp-cnn, multi-granularity, or a YAML file",
+        help="a YAML file, or mimic-base, mimic-large, mimic-tiny, mimic-paper, mae-pretrain, nano, "
+        "nano-finetune, lbp-cnn or multi-granularity",
     )
     parser.add_argument(
         "--data", required=True, action="append", metavar="PATH|HUB_ID", help="repeat it to train on several data sets"

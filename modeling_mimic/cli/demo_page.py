@@ -41,7 +41,10 @@ def build_page(analyzer: Analyzer, scratch: str) -> gradio.Blocks:
         return str(next(folder.glob("*.mp4"))), str(next(folder.glob("*.png")))
 
     def picture_outputs() -> list[Any]:
-        return [gradio.Image(label="Faces", format="jpeg", height=420), gradio.Label(label="The largest face")]
+        return [
+            gradio.Image(label="Faces", format="jpeg", height=420, buttons=["download"]),
+            gradio.Label(label="The largest face"),
+        ]
 
     with gradio.Blocks(title="mimic-fer", analytics_enabled=False, delete_cache=(60, 600)) as page:
         gradio.Markdown("# mimic-fer\nScores how a face looks, not what a person feels. Nothing leaves this machine.")
@@ -59,5 +62,7 @@ def build_page(analyzer: Analyzer, scratch: str) -> gradio.Blocks:
             with gradio.Row():
                 video = gradio.File(label="Video", height=360)
                 annotated = gradio.Video(label="People", height=360)
-            video.upload(on_video, video, [annotated, gradio.Image(label="Expressions over time")])
+            video.upload(
+                on_video, video, [annotated, gradio.Image(label="Expressions over time", buttons=["download"])]
+            )
     return page

@@ -101,6 +101,10 @@ class FaceSet:
     def labelled(self) -> Self:
         return self[self.labels >= 0]
 
+    def trainable(self) -> Self:
+        """Keep the images that have votes, with or without a majority."""
+        return self[self.votes.sum(axis=1) > 0]
+
     def class_counts(self) -> dict[str, int]:
         counts = np.bincount(self.labelled().labels, minlength=len(self.classes))
         return dict(zip(self.classes, counts.tolist(), strict=True))

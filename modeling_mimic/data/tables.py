@@ -44,7 +44,10 @@ def find_header(file: str, accepts: Callable[[Collection[str]], bool]) -> tuple[
     """Return the line number, separator and column keys of the first line that `accepts` takes for the header."""
     for number, line in enumerate(islice(text_lines(file), _HEADER_WITHIN), 1):
         for separator in _SEPARATORS:
-            columns = [column_key(title) for title in next(csv.reader([line[:4096]], delimiter=separator), [])]
+            columns = [
+                column_key(title)
+                for title in next(csv.reader([line[:4096]], delimiter=separator, skipinitialspace=True), [])
+            ]
             if accepts(columns):
                 return number, separator, columns
     return None

@@ -46,6 +46,7 @@ def evaluate_model(
         ours, theirs = (", ".join(classes[:10]) for classes in (classifier.classes, faces.classes))
         raise MimicError(f"the model's classes ({ours}) match none of the data's ({theirs})")
     only_model = [name for place, name in enumerate(classifier.classes) if place not in in_model]
+    only_data = [name for name in faces.classes if name not in shared]
     scored = chosen.in_order_of(shared + only_model).labelled()
     if not len(scored):
         raise MimicError(f"the {split} split has no labelled image of a class that the model has")
@@ -56,14 +57,14 @@ def evaluate_model(
         "format": RECORD_FORMAT,
         "model": str(model),
         "split": split,
-        "classes_the_model_lacks": [name for name in faces.classes if name not in shared],
+        "classes_the_model_lacks": only_data,
         "images_of_those_classes": len(chosen.labelled()) - len(scored),
         "classes_the_data_lacks": only_model,
         "skipped_files": len(faces.info["skipped"]),
         **describe_environment(),
     }
-    if results["classes_the_model_lacks"]:
-        lacking = ", ".join(results["classes_the_model_lacks"])
+    if only_data:
+        lacking = ", ".join(only_data)
         logger.warning("the model lacks %s, so %d images are left out", lacking, results["images_of_those_classes"])
     if only_model:
         logger.warning("the data lacks %s; predicting one counts as an error", ", ".join(only_model[:10]))

@@ -22,13 +22,13 @@ _METRICS = {
 }
 
 
-def render_card(folder: Path, repository: str | None = None) -> str:
+def render_card(folder: Path, repository: str | None = None, title: str | None = None) -> str:
     config, record = read_json(folder / "config.json"), read_record(folder)
     name = repository or "path/to/this/folder"
     split = next((split for split in ("test", "validation") if split in record), None)
     classifies = config.get("model_type") != "vit_mae"
     start = record.get("recipe", {}).get("model", {}).get("start")
-    title = repository.rpartition("/")[2] if repository else f"{config.get('model_type')} for facial expressions"
+    title = title or (repository or f"{config.get('model_type')} for facial expressions").rpartition("/")[2]
     metadata = ModelCardData(
         model_name=title,
         library_name="transformers",

@@ -3,6 +3,7 @@
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -66,6 +67,7 @@ def write_onnx(backend: TorchBackend, path: Path) -> float:
 def _without_notes(model: onnx.ModelProto) -> onnx.ModelProto:
     """Drop the exporter's stack traces, which hold local paths."""
     graph = model.graph
+    part: Any
     for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         del part.metadata_props[:]
         part.doc_string = ""

@@ -40,7 +40,7 @@ class Input(NamedTuple):
 def expand(sources: Iterable[str | os.PathLike[str]]) -> list[Input]:
     """A folder gives its images and videos, subfolders too, in sorted order. `camera` or `camera:1` is a camera."""
     inputs = []
-    for source in map(os.fspath, sources):
+    for source in (os.fspath(source) for source in sources):
         if re.fullmatch(r"camera(:\d+)?", source) and not os.path.exists(source):
             inputs.append(Input(source, "camera"))
         elif source == "sample" and not os.path.exists(source):

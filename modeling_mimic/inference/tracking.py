@@ -3,31 +3,51 @@
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from .detection import Detector
-from .geometry import Detection
+from .geometry import Detection, distinct, overlap, whole_pixels
 
 SEARCH_INTERVAL = 0.25  # seconds; someone who joins others is noticed within it
+_STILL = 0.25  # mean change of a face's pixels, in their standard deviations: a shift of about 2% of its size
 _MEMORY = 1.5  # seconds for which a person who is out of sight keeps their id
 _REACH = 1.5  # face heights between where a person was expected and where they may be found
 
 
 class FaceFollower:
-    """Searches a whole frame only at intervals, when a face is lost, or while there is none."""
+    """Searches a whole frame only at intervals, when a face is lost, or while there is none.
+
+    In between it looks where the faces were, unless their pixels have hardly changed since it last looked.
+    """
 
     def __init__(self, detector: Detector) -> None:
         self._detector = detector
         self._faces: list[Detection] = []
+        self._last_seen = np.zeros(0)
         self._searched_at = -math.inf
 
     def __call__(self, image: np.ndarray, time: float) -> list[Detection]:
-        due = not 0 <= time - self._searched_at < SEARCH_INTERVAL
+        due = not 0 <= time - self._searched_at < SEARCH_INTERVAL or not self._faces
+        if (
+            not due
+            and image.shape == self._last_seen.shape
+            and all(self._is_still(face, image) for face in self._faces)
+        ):
+            return self._faces
         followed = [] if due else self._detector.follow(image, self._faces)
-        if not followed or len(followed) < len(self._faces):
-            followed, self._searched_at = self._detector(image), time
-        self._faces = followed
+        if due or len(followed) < len(self._faces):
+            found, self._searched_at = self._detector.search(image), time
+            missed = [face for face in self._faces if not any(overlap(face.box, other.box) for other in found)]
+            followed = distinct(found + self._detector.follow(image, missed))
+        self._faces, self._last_seen = followed, image
         return followed
+
+    def _is_still(self, face: Detection, image: np.ndarray) -> bool:
+        x, y, width, height = whole_pixels(face.box, *image.shape[1::-1])
+        before, after = (frame[y : y + height, x : x + width] for frame in (self._last_seen, image))
+        contrast = float(cv2.meanStdDev(before)[1].sum())
+        return cv2.norm(before, after, cv2.NORM_L1) < _STILL * contrast * width * height
 
 
 @dataclass

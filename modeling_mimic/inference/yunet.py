@@ -1,7 +1,8 @@
-"""YuNet (Wu et al., 2023) through ONNX Runtime: a search at reduced size, then a close look at each candidate."""
+"""YuNet (Wu et al., 2023) through ONNX Runtime: a search at reduced size, then a close look at each doubtful face."""
 
 import functools
 import math
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -10,15 +11,18 @@ import numpy as np
 from .crop import cut_square, shrink
 from .geometry import Detection, distinct
 from .runtime import open_session
-from .yunet_file import with_free_input_size
+from .yunet_file import rewritten_graph
 
 _STRIDES = (8, 16, 32)
 _COARSE_SIDE, _FINEST_SIDE = 320, 1280
 _LARGEST_FACE = 400  # pixels; the network's boxes on larger faces are wrong
-_CANDIDATE, _ACCEPTED = 0.4, 0.7  # scores
-_CLOSE_LOOK = (96, 1.8)  # pixels, and face heights that they span
-_FOLLOWING = (64, 1.6)
-_FRAMING = 0.95  # FER2013's side, in box heights
+# Scores. A close look flatters, so a face that only it vouches for needs more.
+_CANDIDATE, _ACCEPTED, _CONFIRMED, _CERTAIN = 0.12, 0.7, 0.78, 0.85
+# Pixels, the face heights that they span, and the score needed. A tighter look takes anything for a face.
+_CLOSE_LOOK = (160, 1.6, _CONFIRMED)
+_FOLLOWING = (64, 1.6, _ACCEPTED)
+_SKIN_TINT = np.array([0.68, 0.8, 1], np.float32).reshape(3, 1, 1)  # BGR; the network is far less sure of grey faces
+_FRAMING = 0.92  # FER2013's side, in box heights
 
 
 class YuNet:
@@ -26,28 +30,44 @@ class YuNet:
 
     def __init__(self, file: Path, threads: int = 1) -> None:
         self.source = str(file)
-        self._session = open_session(with_free_input_size(file), threads)
+        self._session = open_session(rewritten_graph(file), threads)
 
     def __call__(self, image: np.ndarray) -> list[Detection]:
+        """Search, and before saying that there is no face, search again at a larger size."""
+        faces, longest = self.search(image), max(image.shape[:2])
+        if faces or longest > _FINEST_SIDE:
+            return faces
+        return self._search(image, [image if longest > _COARSE_SIDE else cv2.resize(image, None, fx=2, fy=2)])
+
+    def search(self, image: np.ndarray) -> list[Detection]:
         """Search at half size, which finds faces of about 20 pixels and up, and coarsely for very large faces."""
         fine = shrink(image, min(max(max(image.shape[:2]) / 2, _COARSE_SIDE), _FINEST_SIDE))
-        levels = [fine, shrink(fine, _COARSE_SIDE)] if min(fine.shape[:2]) > _LARGEST_FACE else [fine]
-        candidates = [
+        return self._search(
+            image, [fine, shrink(fine, _COARSE_SIDE)] if min(fine.shape[:2]) > _LARGEST_FACE else [fine]
+        )
+
+    def _search(self, image: np.ndarray, levels: list[np.ndarray]) -> list[Detection]:
+        candidates = (
             face for level in levels for face in distinct(self._detect(level, image.shape[1] / level.shape[1]))
-        ]
-        looked_at = (self._look_closely(image, candidate, *_CLOSE_LOOK) or candidate for candidate in candidates)
+        )
+        looked_at = (
+            face if face.score >= _CERTAIN else self._look_closely(image, face, *_CLOSE_LOOK) or face
+            for face in candidates
+        )
         return distinct(face for face in looked_at if face.score >= _ACCEPTED)
 
     def follow(self, image: np.ndarray, faces: list[Detection]) -> list[Detection]:
         """Find the last frame's faces again, looking only where they were."""
         return distinct(filter(None, (self._look_closely(image, face, *_FOLLOWING) for face in faces)))
 
-    def _look_closely(self, image: np.ndarray, face: Detection, size: int, span: float) -> Detection | None:
+    def _look_closely(
+        self, image: np.ndarray, face: Detection, size: int, span: float, threshold: float
+    ) -> Detection | None:
         side, (x, y) = span * face.box[3], face.centre
         patch = cut_square(image, (x, y), side, 0, size)
-        for found in self._detect(patch, side / size, (x - side / 2, y - side / 2), _ACCEPTED, limit=3):
+        for found in self._detect(patch, side / size, (x - side / 2, y - side / 2), threshold):
             inside = 0 <= found.centre[0] < image.shape[1] and 0 <= found.centre[1] < image.shape[0]
-            if inside and math.dist(found.centre, (x, y)) < 0.35 * face.box[3]:
+            if inside and math.dist(found.centre, (x, y)) < 0.5 * face.box[3]:
                 return found
         return None
 
@@ -57,24 +77,30 @@ class YuNet:
         scale: float,
         origin: tuple[float, float] = (0, 0),
         threshold: float = _CANDIDATE,
-        limit: int = 5000,
-    ) -> list[Detection]:
-        """Return the surest boxes, mapped to the full image."""
+    ) -> Iterator[Detection]:
+        """Yield the boxes, surest first, mapped to the full image."""
         height, width = (-(-extent // _STRIDES[-1]) * _STRIDES[-1] for extent in image.shape[:2])
         planes = np.zeros((1, 3, height, width), np.float32)
         planes[0, :, : image.shape[0], : image.shape[1]] = cv2.split(image)[::-1]  # it reads BGR
+        if _is_grey(image):
+            planes *= _SKIN_TINT
         rows = self._session.run(None, {"input": planes})[0][0]  # [cells, class + object + box + landmarks]
-        scores = rows[:, 0] * rows[:, 1]
-        chosen = np.flatnonzero(scores >= threshold**2)
-        cells, detections = _cells(height, width), []
-        for index in chosen[np.argsort(-scores[chosen])[:limit]].tolist():
+        doubt = 1 + np.exp(-rows[:, :2].clip(min=-20))
+        scores = (doubt[:, 0] * doubt[:, 1]) ** -0.5  # the geometric mean of two sigmoids
+        chosen = np.flatnonzero(scores >= threshold)
+        cells = _cells(height, width)
+        for index in chosen[np.argsort(-scores[chosen])].tolist():
             (column, row, stride), values = cells[index].tolist(), rows[index].tolist()
             unit = stride * scale
             x, y = origin[0] + (column + values[2]) * unit, origin[1] + (row + values[3]) * unit
             wide, high = math.exp(values[4]) * unit, math.exp(values[5]) * unit
             box = (x - wide / 2, y - high / 2, wide, high)
-            detections.append(Detection(box, math.sqrt(values[0] * values[1]), _FRAMING * high, _roll(values[6:])))
-        return detections
+            yield Detection(box, float(scores[index]), _FRAMING * high, _roll(values[6:]))
+
+
+def _is_grey(image: np.ndarray) -> bool:
+    probes = image[::16, ::16]
+    return probes[..., 0].tobytes() == probes[..., 2].tobytes()
 
 
 def _roll(landmarks: list[float]) -> float:

@@ -1,10 +1,11 @@
-"""Getting YuNet's weights from the Hub, and freeing the published graph from its fixed 640x640 input."""
+"""Getting YuNet's file from the Hub, and keeping it in the cache."""
 
 import hashlib
 import time
 from contextlib import suppress
 from pathlib import Path
 
+from .. import __version__
 from ..errors import MimicError
 from ..files import cache_folder, staged
 
@@ -12,7 +13,6 @@ REPOSITORY, FILE = "opencv/face_detection_yunet", "face_detection_yunet_2023mar.
 SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
 _PATIENCE = 3  # seconds
 _RETRY_AFTER = 3600  # seconds; until then an unreachable Hub costs no time
-_HEADS = ("cls", "obj", "bbox", "kps")
 
 
 def fetch_yunet() -> Path | None:
@@ -37,33 +37,21 @@ def fetch_yunet() -> Path | None:
     return None
 
 
-def with_free_input_size(file: Path) -> bytes:
-    """Return the graph with any input size and one output [1, cells, 16]. Cached, as `onnx` is slow to import."""
+def rewritten_graph(file: Path) -> bytes:
+    """Return the graph that `yunet_graph.rewrite` makes. Cached, as `onnx` is slow to import."""
     try:
         published = file.read_bytes()
     except OSError as error:
         raise MimicError(f"cannot read the detector {file}: {error.strerror}") from error
-    cached = cache_folder() / f"yunet-{hashlib.sha256(published).hexdigest()[:16]}-1.onnx"
+    cached = cache_folder() / f"yunet-{hashlib.sha256(published).hexdigest()[:16]}-{__version__}.onnx"
     if cached.is_file():
         return cached.read_bytes()
-    import onnx
-    from google.protobuf.message import DecodeError
+    from .yunet_graph import rewrite
 
     try:
-        model = onnx.load_from_string(published)
-    except DecodeError as error:
-        raise MimicError(f"the detector {file} is not an ONNX file") from error
-    graph = model.graph
-    outputs = {head: [f"{head}_{stride}" for stride in (8, 16, 32)] for head in _HEADS}
-    if {output.name for output in graph.output} != {name for names in outputs.values() for name in names}:
-        raise MimicError(f"the detector {file} is not YuNet ({FILE})")
-    for dimension, name in zip(graph.input[0].type.tensor_type.shape.dim[2:], ("height", "width"), strict=True):
-        dimension.dim_param = name
-    graph.node.extend(onnx.helper.make_node("Concat", names, [head], axis=1) for head, names in outputs.items())
-    graph.node.append(onnx.helper.make_node("Concat", _HEADS, ["rows"], axis=2))
-    del graph.value_info[:], graph.output[:]
-    graph.output.append(onnx.helper.make_tensor_value_info("rows", onnx.TensorProto.FLOAT, [1, "cells", 16]))
-    content = model.SerializeToString()
+        content = rewrite(published)
+    except MimicError as error:
+        raise MimicError(f"cannot use the detector {file}: {error}") from error
     _keep(cached, content)
     return content
 

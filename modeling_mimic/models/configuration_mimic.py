@@ -9,7 +9,7 @@ from ..errors import MimicError
 _SIZES = {"tiny": (192, 12, 3), "small": (384, 12, 6), "base": (768, 12, 12), "large": (1024, 24, 16)}
 
 
-def vit_dimensions(size: str) -> dict[str, int]:
+def vit_dimensions(size: str) -> dict[str, Any]:
     if size not in _SIZES:
         raise MimicError(f"size must be one of {', '.join(_SIZES)}, not {size!r}")
     width, layers, heads = _SIZES[size]

@@ -22,7 +22,7 @@ class GreyClassifier(PreTrainedModel):
 
     def _init_weights(self, module: nn.Module) -> None:
         if isinstance(module, nn.Conv2d | nn.Linear) and module is not self.classifier:
-            initialization.kaiming_normal_(module.weight, nonlinearity="relu")
+            initialization.kaiming_uniform_(module.weight, a=5**0.5)  # torch's default; transformers' is for ViTs
             if module.bias is not None:
                 initialization.zeros_(module.bias)
         else:

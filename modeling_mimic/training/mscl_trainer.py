@@ -68,7 +68,7 @@ class MSCLTrainer(Trainer):
         self.model = model
         train_faces, eval_faces = self._faces(train_dataset), self._faces(eval_dataset)
         if isinstance(train_faces, FaceSet) and self.objective.needs_labels:
-            train_faces = train_faces[train_faces.votes.any(axis=1)]
+            train_faces = train_faces.trainable()
         if isinstance(train_faces, FaceSet) and not len(train_faces):
             raise MimicError("there are no images to train on")
         self.objective.prepare(model, args.device)

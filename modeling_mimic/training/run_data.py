@@ -39,7 +39,7 @@ def training_faces(recipe: Recipe, faces: FaceSet) -> FaceSet:
         train = train.labelled()
         train = train.with_columns(votes=np.eye(len(train.classes), dtype=np.float32)[train.labels])
     elif recipe.objective.needs_labels:
-        train = train[train.votes.any(axis=1)]
+        train = train.trainable()
     return _at_most(train, options.max_train_images)
 
 

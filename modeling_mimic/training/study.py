@@ -71,7 +71,7 @@ def run_study(
         name: [load_recipe(recipe, [*overrides, *own, *repeat]) for repeat in repeats] for name, own in variants.items()
     }
     splits = ("validation", "test") if test or folds else ("validation",)
-    rows = []
+    rows: list[dict[str, Any]] = []
     for name, recipes in plans.items():
         logger.info("variant %d of %d: %s", len(rows) + 1, len(plans), name)
         records = [_finished_run(planned, data, output, datasets) for planned in recipes]

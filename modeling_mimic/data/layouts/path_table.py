@@ -65,7 +65,7 @@ def _read(file: str, columns: list[str]) -> list[Sample]:
 
 def _find_moved_images(samples: list[Sample], tree: Tree) -> None:
     """Tables often give bare names, or another letter case, for images in subfolders. Only a unique match counts."""
-    missing = [sample for sample in samples if not os.path.exists(sample.image)]
+    missing = [sample for sample in samples if not os.path.exists(str(sample.image))]
     by_name = defaultdict(list)
     for file in (Tree(Path(tree.root)) if tree.is_file else tree).images if missing else []:
         by_name[os.path.basename(file).casefold()].append(file)

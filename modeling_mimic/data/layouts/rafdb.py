@@ -23,7 +23,7 @@ def find(tree: Tree, dataset: str | None) -> Source | None:
 def _read(tree: Tree, label_file: str) -> Listing:
     images = {_key(file): file for file in sorted(tree.images, key=lambda file: _preference(tree.relative(file)))}
     cropped = any("aligned" in tree.relative(file).lower() for file in images.values())
-    samples = []
+    samples: list[Sample] = []
     for number, line in enumerate(text_lines(label_file), 1):
         cells = [cell for cell in re.split(r"[\s,;\"]+", line) if cell]
         row = Row(label_file, number, dict(zip(("image", "label"), cells, strict=False)))
