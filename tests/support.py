@@ -1,0 +1,75 @@
+"""Small data and models for the tests."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+ROOT = Path(__file__).parents[1]
+SHARED = Path(os.environ.get("MIMIC_FER_TEST_DATA", ROOT.parent / "shared" / "data"))
+CLASSES = ("bright top", "dark top", "stripes")
+SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64, "image_size": 32}
+UNCHANGED = {"area": (1, 1), "rotation": 0, "shift": 0, "flip": 0, "jitter": 0, "erase": 0, "mix": 0}
+TRAINING_LIBRARIES = ("torch", "transformers", "datasets", "accelerate", "scipy", "yaml", "pydantic")
+
+
+def noise(seed, side=48):
+    return np.random.default_rng(seed).integers(0, 256, (side, side), dtype=np.uint8)
+
+
+def shape(label, seed):
+    rows = np.arange(48)[:, None]
+    return (noise(seed) // 3 + 150 * [rows < 24, rows >= 24, rows // 6 % 2][label]).astype(np.uint8)
+
+
+def save(path, image):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(image).save(path)
+    return path
+
+
+def write_class_folders(folder, count, seed=0, names=CLASSES):
+    for label, name in enumerate(names):
+        for index in range(count):
+            save(folder / name / f"{index}.png", shape(label % 3, [seed, label, index]))
+    return folder
+
+
+def shape_dataset(count=16, seed=0):
+    import datasets
+
+    labels = [index % 3 for index in range(count)]
+    images = [Image.fromarray(shape(label, [seed, index])) for index, label in enumerate(labels)]
+    features = datasets.Features(image=datasets.Image(), label=datasets.ClassLabel(names=list(CLASSES)))
+    return datasets.Dataset.from_dict({"image": images, "label": labels}, features)
+
+
+def tiny_vit():
+    import torch
+    from transformers import ViTConfig, ViTForImageClassification
+
+    torch.manual_seed(0)
+    return ViTForImageClassification(ViTConfig(**SMALL, patch_size=8, num_labels=3))
+
+
+def tiny_mimic(**options):
+    import torch
+
+    from modeling_mimic import MimicConfig, MimicForImageClassification
+
+    torch.manual_seed(0)
+    return MimicForImageClassification(MimicConfig(**{**SMALL, "patch_size": 8, "num_labels": 3, **options}))
+
+
+def python(code, *arguments, without=(), **options):
+    """Run code in a new process in which the modules `without` cannot be imported."""
+    blocked = f"import sys; sys.modules.update(dict.fromkeys({list(without)}))\n"
+    command = [sys.executable, "-P", "-c", blocked + code, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+
+
+def command_in_new_process(*arguments, **options):
+    return python("from modeling_mimic.cli import main; sys.exit(main())", *arguments, **options)

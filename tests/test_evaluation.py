@@ -1,0 +1,103 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+from scipy.stats import binomtest
+from sklearn import metrics
+
+from modeling_mimic import ExpressionMetrics, MimicError, evaluate_model
+from modeling_mimic.evaluation.calibration import fit_calibration
+from modeling_mimic.evaluation.metrics import summarise
+from modeling_mimic.evaluation.occlusion import occlusion_map
+
+from .support import save, write_class_folders
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_metrics_agree_with_scikit_learn_and_scipy(seed):
+    random = np.random.default_rng(seed)
+    probabilities, labels = random.dirichlet(np.ones(5), 200), random.integers(0, 5, 200)
+    scores, predicted = (
+        ExpressionMetrics().compute(predictions=probabilities, references=labels),
+        probabilities.argmax(1),
+    )
+    assert scores["accuracy"] == pytest.approx(metrics.accuracy_score(labels, predicted))
+    assert scores["mean_recall"] == pytest.approx(metrics.balanced_accuracy_score(labels, predicted))
+    assert scores["macro_f1"] == pytest.approx(metrics.f1_score(labels, predicted, average="macro"))
+    interval = binomtest(int((predicted == labels).sum()), 200).proportion_ci(method="wilson")
+    assert scores["accuracy_interval"] == pytest.approx(list(interval))
+
+
+def test_ece_and_vote_distance_by_hand():
+    probabilities = np.array([[0.9, 0.1], [0.9, 0.1], [0.45, 0.55], [0.0, 1.0]])
+    scores = summarise(probabilities, np.array([0, 1, 1, 1]), np.full((4, 2), 0.5))
+    assert scores["ece"] == pytest.approx((2 * 0.4 + 0.45 + 0) / 4)
+    assert scores["vote_distance"] == pytest.approx((0.4 + 0.4 + 0.05 + 0.5) / 4)
+
+
+def test_calibration_recovers_a_known_temperature_and_lifts_rare_classes():
+    random, prior = np.random.default_rng(0), np.array([0.8, 0.18, 0.02])
+    logits = 1.5 * random.normal(size=(8000, 3)) + np.log(prior)
+    labels = (logits + random.gumbel(size=logits.shape)).argmax(1)
+    assert fit_calibration(logits / 2, labels, prior, 0).temperature == pytest.approx(0.5, rel=0.05)
+    lifted = logits + fit_calibration(logits, labels, prior, 1).offsets
+    assert (
+        summarise(softmax(lifted, 1), labels)["mean_recall"]
+        > summarise(softmax(logits, 1), labels)["mean_recall"] + 0.05
+    )
+
+
+def test_occlusion_finds_the_part_that_decides():
+    image = np.zeros((40, 40, 3), np.uint8)
+    image[4:12, 28:36] = 255
+
+    def classify(images):
+        return np.array([[share, 1 - share] for share in (each[4:12, 28:36].mean() / 255 for each in images)])
+
+    row, column = np.unravel_index(occlusion_map(image, classify, 9).argmax(), (40, 40))
+    assert 4 <= row < 12 and 28 <= column < 36
+
+
+def test_evaluate_agrees_with_scikit_learn_on_the_predictions_of_predict(cli, tmp_path, ferplus):
+    faces = ferplus.split("test").labelled()[:600]
+    for index, (face, label) in enumerate(zip(faces.images(), faces.labels, strict=True)):
+        save(tmp_path / "faces" / faces.classes[label] / f"{index}.png", face[..., 0])
+    lines = [json.loads(line) for line in cli("predict", tmp_path / "faces", "--cropped", "--json")[1].splitlines()]
+    truth, predicted = [line["source"].split("/")[-2] for line in lines], [line["faces"][0]["label"] for line in lines]
+    assert cli("evaluate", "nano", "--data", tmp_path / "faces", "--output", tmp_path / "out")[0] == 0
+    results = json.loads((tmp_path / "out" / "results.json").read_text())
+    assert results["images"] == 600 and results["accuracy"] == pytest.approx(metrics.accuracy_score(truth, predicted))
+    assert results["macro_f1"] == pytest.approx(metrics.f1_score(truth, predicted, average="macro"))
+    assert results["confusion"] == metrics.confusion_matrix(truth, predicted, labels=results["classes"]).tolist()
+
+
+def test_a_planted_training_image_is_reported_in_any_data_set(tmp_path, shapes, trained):
+    write_class_folders(tmp_path / "test", 2, seed=5)
+    shutil.copytree(shapes / "train" / "stripes", tmp_path / "test" / "dark top" / "planted")
+    results = evaluate_model(trained("mimic-tiny"), tmp_path)
+    assert results["leaked_images"] == 18  # the other two validated
+    assert results["accuracy_without_leaks"] > results["accuracy"]
+
+
+def test_classes_that_one_side_lacks_are_reported_and_names_stay_text(tmp_path):
+    write_class_folders(tmp_path / "data", 4, names=["Happy", "sad", "<img src=x> $\\bad$"])
+    results = evaluate_model("nano", tmp_path / "data", tmp_path / "out")
+    assert (results["images"], results["images_of_those_classes"]) == (8, 4) and "fear" in results[
+        "classes_the_data_lacks"
+    ]
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert "&lt;img src=x&gt;" in page and page.count("<img") == page.count('<img src="data:') >= 3
+    with pytest.raises(MimicError, match="already exists"):
+        evaluate_model("nano", tmp_path / "data", tmp_path / "out")
+    with pytest.raises(MimicError, match="match none"):
+        evaluate_model("nano", write_class_folders(tmp_path / "other", 1))
+
+
+def test_a_model_trained_on_unsplit_folders_is_scored_on_what_it_did_not_see(cli, tmp_path):
+    data = write_class_folders(tmp_path / "data", 30, names=["$\\bad$", "b"])
+    assert cli("train", "multi-granularity", "--data", data, "--output", tmp_path / "run", "--max-steps", 1)[0] == 0
+    results = evaluate_model(tmp_path / "run", data)
+    assert (results["split"], results["images"], results["leaked_images"]) == ("validation", 6, 0)
+    assert evaluate_model(tmp_path / "run", data, tmp_path / "report", split="all")["leaked_images"] == 54

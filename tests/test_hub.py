@@ -1,0 +1,155 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from huggingface_hub import ModelCard
+
+from modeling_mimic import Analyzer, MimicError, MSCLConfig, MSCLTrainer, export
+from modeling_mimic.hub.card import render_card
+from modeling_mimic.images import decode, resize
+from modeling_mimic.inference import yunet_file
+from modeling_mimic.inference.detection import load_detector
+
+from .hub_stand_in import Hub
+from .support import python, shape_dataset, tiny_mimic
+
+FAMILIES = ("mimic-tiny", "nano-finetune", "lbp-cnn", "multi-granularity")
+
+_LOAD = """
+import json
+from huggingface_hub import snapshot_download
+from transformers import pipeline
+scores = {}
+for name in sys.argv[2:]:
+    options = {"trust_remote_code": True} if name.endswith(("cnn", "granularity")) else {}
+    models = (name, snapshot_download(name))
+    both = [pipeline("image-classification", model, **options)(sys.argv[1]) for model in models]
+    scores[name] = [{entry["label"]: entry["score"] for entry in each} for each in both]
+print(json.dumps(scores))
+"""
+
+
+def test_each_family_is_pushed_privately_and_loads_without_our_package(cli, hub, trained, shapes, tmp_path):
+    image = shapes / "test" / "stripes" / "0.png"
+    for family in FAMILIES:
+        source = shutil.copytree(trained(family) / "model", tmp_path / family)
+        for stray in ("face.png", "training_args.bin", "predictions.csv", "grey_model.py.bak"):
+            (source / stray).write_text("private")
+        assert cli("push", source, f"user/{family}")[0] == 0
+        pushed = hub.repositories[f"user/{family}"]
+        assert pushed["private"] and pushed["commits"] == 1
+        files = {name for name in pushed["files"] if not name.endswith(".py")}
+        assert files == {
+            "config.json",
+            "model.safetensors",
+            "preprocessor_config.json",
+            "model.onnx",
+            "run.json",
+            "README.md",
+        }
+        for secret in (str(tmp_path.parent), "site-packages", Hub.TOKEN):
+            assert not [name for name, content in pushed["files"].items() if secret.encode() in content]
+    loaded = python(_LOAD, image, *(f"user/{family}" for family in FAMILIES), without=["modeling_mimic"])
+    assert loaded.returncode == 0, loaded.stderr[-3000:]
+    for name, both in json.loads(loaded.stdout).items():
+        local, through_onnx = (Analyzer(model, cropped=True) for model in (trained(name.removeprefix("user/")), name))
+        assert type(through_onnx.classifier.backend).__name__ == "OnnxBackend"
+        expected = local(image)[0].scores
+        assert both == [pytest.approx(expected, abs=1e-5)] * 2
+        assert through_onnx(image)[0].scores == pytest.approx(expected, abs=0.01)
+        face = resize(decode(image), *[local.classifier.backend.size] * 2)
+        np.testing.assert_allclose(*(each.classifier.features([face]) for each in (local, through_onnx)), atol=1e-3)
+
+
+@pytest.fixture
+def quick_export(monkeypatch):
+    monkeypatch.setattr("modeling_mimic.hub.exporting.write_onnx", lambda backend, path: path.write_bytes(b"onnx"))
+
+
+def test_public_needs_the_flag_and_a_dry_run_sends_nothing(cli, hub, quick_export):
+    status, output, _ = cli("push", "nano", "user/new", "--dry-run")
+    assert status == 0 and "model.safetensors" in output and not hub.repositories
+    existing = hub.add("user/old", private=False)
+    assert "--public" in cli("push", "nano", "user/old")[2] and existing["commits"] == 0
+    assert cli("push", "nano", "user/old", "--public")[0] == cli("push", "nano", "user/new", "--public")[0] == 0
+    assert existing["commits"] == 1 and not hub.repositories["user/new"]["private"]
+
+
+@pytest.mark.parametrize(
+    "cause",
+    ["no Hub token", "did not accept", "may not write", "rate limit", "network", "not a repository id", "cannot load"],
+)
+def test_each_failure_is_one_clear_line_and_changes_no_file(
+    cli, hub, trained, tmp_path, monkeypatch, quick_export, cause
+):
+    source = shutil.copytree(trained("mimic-tiny") / "model", tmp_path / "model")
+    hub.refusal = {"did not accept": 401, "may not write": 403, "rate limit": 429}.get(cause)
+    if cause == "no Hub token":
+        monkeypatch.delenv("HF_TOKEN")
+    elif cause == "network":
+        hub.__exit__()
+    elif cause == "cannot load":
+        (source / "model.safetensors").write_bytes((source / "model.safetensors").read_bytes()[:5000])
+    before = {file: file.read_bytes() for file in source.iterdir()}
+    status, _, error = cli("push", source, "a/b/c" if cause == "not a repository id" else "user/name")
+    assert status == 1 and cause in error.splitlines()[-1] and "Traceback" not in error
+    assert before == {file: file.read_bytes() for file in source.iterdir()} and not hub.repositories
+
+
+def test_the_trainers_own_push_is_as_safe(hub, tmp_path):
+    kept = hub.add("user/name", private=True, files={"README.md": b"mine", "model.onnx": b"of an earlier model"})
+    options = {"push_to_hub": True, "hub_model_id": "user/name", "hub_token": Hub.TOKEN, "save_steps": 1}
+    trainer = MSCLTrainer(
+        tiny_mimic(), MSCLConfig(tmp_path / "run", max_steps=2, use_cpu=True, **options), shape_dataset()
+    )
+    trainer.train()
+    (tmp_path / "run" / "face.png").touch()
+    trainer.push_to_hub()
+    assert set(kept["files"]) == {"README.md", "config.json", "model.safetensors", "preprocessor_config.json"}
+    assert kept["commits"] == 1 and kept["files"]["README.md"] == b"mine"
+    assert not [file for file in (tmp_path / "run").rglob("*.*") if Hub.TOKEN.encode() in file.read_bytes()]
+    kept["private"] = False
+    with pytest.raises(MimicError, match="is public"):
+        trainer.push_to_hub()
+
+
+def test_the_card_holds_the_runs_figures_and_keeps_class_names_as_text(trained, tmp_path, shapes, monkeypatch):
+    folder = shutil.copytree(trained("mimic-tiny") / "model", tmp_path / "model")
+    card, record = ModelCard(render_card(folder)), json.loads((folder / "run.json").read_text())
+    assert (
+        card.data.eval_results[0].metric_value == round(record["test"]["accuracy"], 4)
+        and "Article 5(1)(f)" in card.text
+    )
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(shapes / "test" / "stripes" / "0.png", "face.jpg")
+    namespace = {}
+    exec(card.text.split("```python")[1].split("```")[0].replace("path/to/this/folder", str(folder)), namespace)
+    assert namespace["classify"]("face.jpg")[0]["label"] == "stripes"
+    for name in ("run.json", "config.json"):
+        (folder / name).write_text((folder / name).read_text().replace("stripes", "<b>|[x](y)"))
+    assert "<b>" not in render_card(folder) and "[x]" not in render_card(folder)
+
+
+def test_an_export_that_disagrees_with_torch_leaves_nothing(trained, tmp_path, monkeypatch):
+    monkeypatch.setattr("modeling_mimic.hub.onnx_export.TOLERANCE", -1)
+    with pytest.raises(MimicError, match="differ from torch"):
+        export(trained("lbp-cnn"), tmp_path / "out")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("served", "expected"), [("right", "yunet"), ("wrong", "cascade"), (None, "cascade")])
+def test_yunet_comes_from_the_hub_only_with_the_right_checksum(hub, yunet, tmp_path, monkeypatch, served, expected):
+    monkeypatch.delenv("MIMIC_FER_DETECTOR")
+    monkeypatch.setenv("MIMIC_FER_CACHE", str(tmp_path / "cache"))
+    if served:
+        hub.add(yunet_file.REPOSITORY, False, {yunet_file.FILE: yunet.read_bytes() + b" " * (served == "wrong")})
+    assert load_detector().name == expected
+    hub.repositories.clear()
+    assert load_detector().name == expected
+
+
+def test_a_file_that_is_not_yunet_is_refused(tmp_path):
+    (tmp_path / "other.onnx").write_text("something else")
+    with pytest.raises(MimicError, match="not YuNet"):
+        load_detector(tmp_path / "other.onnx")

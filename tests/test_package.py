@@ -1,0 +1,77 @@
+import ast
+import json
+import os
+from importlib.util import resolve_name
+
+import numpy as np
+import pytest
+
+import modeling_mimic
+from modeling_mimic.checkpoints import locate, read_record
+
+from .support import ROOT, TRAINING_LIBRARIES, command_in_new_process
+
+TIERS = {"cli": 5, "hub": 4, "training": 3, "evaluation": 2, "data": 1, "models": 1, "inference": 1, "__main__": 6}
+
+
+def test_imports_run_one_way():
+    upward = []
+    for file in (ROOT / "modeling_mimic").rglob("*.py"):
+        parts = file.relative_to(ROOT).with_suffix("").parts
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.ImportFrom):
+                module = resolve_name("." * node.level + (node.module or ""), ".".join(parts[:-1]))
+                targets = [f"{module}.{alias.name}".split(".") for alias in node.names]
+            else:
+                targets = [alias.name.split(".") for alias in node.names] if isinstance(node, ast.Import) else []
+            ours = [target for target in targets if target[0] == "modeling_mimic"]
+            upward += [(file.name, target) for target in ours if TIERS.get(target[1], 0) > TIERS.get(parts[1], 0)]
+    assert upward == []
+
+
+def test_every_public_name_resolves():
+    assert [getattr(modeling_mimic, name).__name__ for name in dir(modeling_mimic)] == dir(modeling_mimic)
+
+
+def test_the_first_command_needs_no_extra_and_no_network(tmp_path):
+    environment = os.environ | {
+        "MIMIC_FER_DETECTOR": "",
+        "MIMIC_FER_CACHE": str(tmp_path),
+        "HF_HUB_OFFLINE": "1",
+        "HF_HOME": str(tmp_path),
+    }
+    done = command_in_new_process("predict", "sample", "--json", without=TRAINING_LIBRARIES[:5], env=environment)
+    result = json.loads(done.stdout)
+    assert (
+        (len(result["faces"]), result["detector"]) == (1, "cascade")
+        and done.stderr.count("\n") == 1
+        and "cascade" in done.stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "extra"),
+    [("train nano --data . --output x", "train"), ("export nano --output x", "train"), ("demo", "demo")],
+)
+def test_a_command_that_lacks_an_extra_names_the_line_that_installs_it(tmp_path, command, extra):
+    done = command_in_new_process(*command.split(), without=[*TRAINING_LIBRARIES, "gradio"], cwd=tmp_path)
+    assert done.returncode == 1 and done.stderr.endswith(f'pip install ".[{extra}]"\n')
+
+
+def test_the_embedded_model_gets_the_figures_that_it_is_published_with(real_layout):
+    results, published = modeling_mimic.evaluate_model("nano", real_layout("csv")), read_record(locate("nano"))["test"]
+    assert (results["images"], results["leaked_images"]) == (3153, 259)
+    for figure in ("accuracy", "mean_recall", "ece"):
+        assert results[figure] == pytest.approx(published[figure], abs=0.008 if figure == "mean_recall" else 0.003)
+
+
+def test_the_embedded_onnx_file_and_checkpoint_agree(portrait):
+    from PIL import Image
+    from transformers import pipeline
+
+    face = Image.fromarray(np.ascontiguousarray(portrait[120:330, 155:365]))
+    stock = {
+        entry["label"]: entry["score"] for entry in pipeline("image-classification", str(locate("nano")))(face, top_k=8)
+    }
+    assert modeling_mimic.Analyzer(cropped=True)(face)[0].scores == pytest.approx(stock, abs=0.01)
+    assert max(file.stat().st_size for file in locate("nano").iterdir()) <= 5_000_000
