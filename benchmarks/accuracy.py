@@ -1,0 +1,54 @@
+"""Record finished runs and studies: their figures in `results/`, and each model's card in `model_cards/`."""
+
+import argparse
+from pathlib import Path
+
+from modeling_mimic.files import read_json
+from modeling_mimic.hub.card import render_card
+
+from .records import record
+
+CARDS = Path(__file__).parents[1] / "model_cards"
+_FIGURES = (
+    "accuracy",
+    "accuracy_interval",
+    "accuracy_without_leaks",
+    "mean_recall",
+    "macro_f1",
+    "ece",
+    "images",
+    "label_rule",
+)
+
+
+def record_run(name: str, folder: Path) -> None:
+    run = read_json(folder / "results.json")
+    context = {key: run[key] for key in ("hardware", "versions", "recipe")} | {
+        "seed": run["recipe"]["training"]["seed"]
+    }
+    context["steps"] = sum(each["steps"] for each in run["rounds"])
+    if "test" not in run:  # pre-training
+        kept = run["rounds"][run["kept_round"]]
+        record("pretraining", [name], context | {key: kept[key] for key in ("history", "validation_loss")})
+        return
+    dataset = run["test"]["dataset"]
+    figures = {key: run["test"][key] for key in _FIGURES} | {"validation_accuracy": run["validation"]["accuracy"]}
+    record("accuracy", [name, dataset], figures | context)
+    (CARDS / f"{name}-{dataset}.md").write_text(
+        render_card(folder / "model", title=f"{name} on {dataset}"), encoding="utf-8"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", nargs="+", metavar="NAME=DIR", help="the output folder of `mimic-fer train` or `study`")
+    for run in parser.parse_args().runs:
+        name, _, folder = run.partition("=")
+        if (study := Path(folder) / "study.json").exists():
+            record("studies", [name], read_json(study))
+        else:
+            record_run(name, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
