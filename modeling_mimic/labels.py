@@ -1,5 +1,6 @@
 """The one vocabulary of expressions. Data sets and models meet by name, never by number."""
 
+import unicodedata
 from collections.abc import Iterable
 
 EXPRESSIONS = ("neutral", "happiness", "surprise", "sadness", "anger", "disgust", "fear", "contempt")
@@ -18,8 +19,9 @@ _ALIASES = {
 
 def canonical(name: str) -> str:
     """Return our spelling of an expression; any other class keeps its own name."""
-    folded = name.strip().casefold()
-    return folded if folded in EXPRESSIONS else _ALIASES.get(folded, name.strip())
+    name = unicodedata.normalize("NFC", name.strip())  # macOS stores accents as separate characters
+    folded = name.casefold()
+    return folded if folded in EXPRESSIONS else _ALIASES.get(folded, name)
 
 
 def match_key(name: str) -> str:

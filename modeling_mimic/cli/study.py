@@ -10,7 +10,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--variants",
         metavar="NAME|FILE",
-        help="mimic, multi-granularity, lbp-cnn, or a YAML file of named override lists",
+        help="mimic, mimic-search, multi-granularity, lbp-cnn, or a YAML file",
     )
     parser.add_argument(
         "--grid", action="extend", nargs="+", default=[], metavar="KEY=A,B", help="try every combination"

@@ -56,7 +56,7 @@ class Cropper:
 
             faces = _detector(self.detector)(image)
             if not faces:
-                raise MimicError("no face was found")
+                raise MimicError(f"{self.description} found no face (`crop` set to none keeps whole images)")
             image = crop_face(image, max(faces, key=lambda face: face.box[3]), side)
         return image
 

@@ -31,7 +31,8 @@ def prepare(
 ) -> FaceSet:
     """Decode a data set to at most `size` pixels a side. Its splits are as published; see `splits.py` for the rest."""
     source, strays = recognise(str(data), dataset, labelled)
-    faces = prepare_source(source, size, crop, detector or os.environ.get("MIMIC_FER_DETECTOR"))
+    request = repr((os.path.realpath(data), dataset, labelled))
+    faces = prepare_source(source, size, crop, detector or os.environ.get("MIMIC_FER_DETECTOR"), request)
     skipped = [*faces.info["skipped"], *([name, "a stray system file"] for name in strays)]
     warn_of_skipped(skipped)
     if faces.info["crop"] != "none":
@@ -45,8 +46,12 @@ def warn_of_skipped(skipped: list[list[str]]) -> None:
         logger.warning("skipped %d files (%s); `mimic-fer data inspect` names them all", len(skipped), examples)
 
 
-def prepare_source(source: Source, size: int, crop: CropMode = "none", detector: str | None = None) -> FaceSet:
-    fingerprint = _fingerprint(source, crop, detector)
+def prepare_source(
+    source: Source, size: int, crop: CropMode = "none", detector: str | None = None, request: str = ""
+) -> FaceSet:
+    """`request` names the source whatever it holds, so that the copy of its earlier content can be deleted."""
+    slot = hashlib.sha256(repr((request or source.revision, crop, detector)).encode()).hexdigest()[:12]
+    fingerprint = f"{slot}-{_fingerprint(source)}"
     home = cache_folder() / "data" / fingerprint
     home.mkdir(parents=True, exist_ok=True)
     # Images stored at their own size serve every model that is at least as large.
@@ -58,8 +63,8 @@ def prepare_source(source: Source, size: int, crop: CropMode = "none", detector:
                 return faces
         from .decoding import write_faces
 
-        for abandoned in home.glob(".partial-*"):
-            shutil.rmtree(abandoned)
+        for outdated in {*home.glob(".partial-*"), *home.parent.glob(f"{slot}-*")} - {home}:
+            shutil.rmtree(outdated, ignore_errors=True)
         listing = source.read()
         info = {"dataset": source.dataset, "fingerprint": fingerprint}
         with staged(folder) as draft:
@@ -89,12 +94,12 @@ def merge(parts: Sequence[FaceSet], size: int) -> FaceSet:
     return prepare_source(Source(name, lambda: listing, revision=revision.hexdigest()), size)
 
 
-def _fingerprint(source: Source, crop: str, detector: str | None) -> str:
-    digest = hashlib.sha256(repr((CACHE_FORMAT, source.dataset, source.revision, crop, detector)).encode())
+def _fingerprint(source: Source) -> str:
+    digest = hashlib.sha256(repr((CACHE_FORMAT, source.dataset, source.revision)).encode())
     for file in source.files:
         try:
             status = os.stat(file)
             digest.update(repr((file, status.st_size, status.st_mtime_ns, status.st_ctime_ns)).encode())
         except OSError:
             digest.update(repr((file, "missing")).encode())
-    return digest.hexdigest()[:24]
+    return digest.hexdigest()[:16]

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -27,9 +28,10 @@ class Row:
 
     def whole_number(self, column: str, allowed: range) -> int:
         text = self.cells[column]
-        if not re.fullmatch(r"\d+([.,]0*)?", text) or (number := int(re.split("[.,]", text)[0])) not in allowed:
-            raise self.error(f"{column} is {text!r}, not a whole number from {allowed[0]} to {allowed[-1]}")
-        return number
+        with suppress(ValueError):
+            if (number := float(text.replace(",", "."))).is_integer() and int(number) in allowed:
+                return int(number)
+        raise self.error(f"{column} is {text!r}, not a whole number from {allowed[0]} to {allowed[-1]}")
 
 
 def text_lines(file: str) -> Iterator[str]:

@@ -10,6 +10,7 @@ from torch.nn import functional as F
 from transformers import PreTrainedModel, initialization
 from transformers.utils import ModelOutput
 
+from ..errors import MimicError
 from .configuration_mimic import MimicConfig
 from .vit_weights import load_encoder, read_encoder
 
@@ -117,6 +118,16 @@ class MimicForImageClassification(PreTrainedModel):
         load_encoder(model, weights, str(checkpoint))
         model.name_or_path = str(checkpoint)  # the trainer finds the checkpoint's preprocessing by it
         return model
+
+    @classmethod
+    def from_pretrained(cls, checkpoint: str | Path, *args: Any, **kwargs: Any) -> Any:
+        """Refuse other architectures' files, of which transformers would load nothing and only warn."""
+        kind = getattr(kwargs.get("config"), "model_type", None) or MimicConfig.get_config_dict(checkpoint, **kwargs)[
+            0
+        ].get("model_type")
+        if kind != MimicConfig.model_type:
+            raise MimicError(f"{checkpoint} is saved as {kind}; load it with the Auto class, or use from_encoder")
+        return super().from_pretrained(checkpoint, *args, **kwargs)
 
     def forward(self, pixel_values: Tensor, labels: Tensor | None = None) -> MimicOutput:
         tokens = self.encoder(pixel_values)  # [batch, 1 + patches, width]

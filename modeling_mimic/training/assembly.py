@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 from transformers import TrainerCallback, set_seed
+from transformers.integrations import get_available_reporting_integrations
 
 from ..checkpoints import locate
 from ..data.faces import FaceSet
 from ..data.streaming import ImageStream
+from ..errors import MimicError
 from .model_inputs import inherited_preprocessing, preprocessing_for
 from .mscl_config import MSCLConfig
 from .mscl_trainer import MSCLTrainer
@@ -31,7 +33,7 @@ class _SkipLastEvaluation(TrainerCallback):
 
 
 def trains_on_cpu() -> bool:
-    return not (torch.cuda.is_available() or torch.backends.mps.is_available())
+    return not torch.cuda.is_available()
 
 
 def build_trainer(
@@ -65,6 +67,8 @@ def build_trainer(
 
 def _arguments(recipe: Recipe, images: int | None, validates: bool, folder: Path) -> MSCLConfig:
     training, optimizer = recipe.training, recipe.optimizer
+    if absent := set(training.report_to) - set(get_available_reporting_integrations()):
+        raise MimicError(f"training.report_to names {min(absent)}, which is not an installed logger")
     if images is None:
         steps, interval = training.max_steps, _STREAM_INTERVAL
     else:
@@ -95,9 +99,9 @@ def _arguments(recipe: Recipe, images: int | None, validates: bool, folder: Path
         save_steps=interval,
         logging_steps=min(50, max((steps or 0) // 10, 1)),
         seed=training.seed,
-        torch_compile=training.compile,
+        torch_compile=bool(training.compile) if training.compile is not None else None,
+        torch_compile_mode=training.compile if isinstance(training.compile, str) else None,
         report_to=training.report_to,
-        use_cpu=trains_on_cpu(),
-        dataloader_num_workers=min((os.cpu_count() or 1) - 1, 8) if images is None else 0,
+        dataloader_num_workers=0 if images is not None or trains_on_cpu() else min(os.cpu_count() or 1, 16),
         **choosing,
     )

@@ -24,6 +24,7 @@ class MSCLConfig(TrainingArguments):
 
     def __post_init__(self) -> None:
         on_gpu = torch.cuda.is_available() and not self.use_cpu
+        self.use_cpu: bool = not on_gpu  # Apple's GPUs lack operations that the augmentation needs
         if self.bf16 is None:
             self.bf16 = on_gpu and not self.fp16 and torch.cuda.is_bf16_supported(including_emulation=False)
         if self.torch_compile is None:

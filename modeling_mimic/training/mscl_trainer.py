@@ -72,9 +72,9 @@ class MSCLTrainer(Trainer):
         if isinstance(train_faces, FaceSet) and not len(train_faces):
             raise MimicError("there are no images to train on")
         self.objective.prepare(model, args.device)
-        model.to(memory_format=torch.channels_last)
         super().__init__(model, args, train_dataset=train_faces, eval_dataset=eval_faces, **kwargs)
-        self.model_accepts_loss_kwargs = False
+        if not self.is_fsdp_enabled:  # it shards contiguous weights only
+            model.to(memory_format=torch.channels_last)
 
     def _faces(self, data: Any) -> Any:
         return as_faces(data, self.model, self.preprocessing.size, self.objective.needs_labels)
@@ -97,6 +97,12 @@ class MSCLTrainer(Trainer):
 
     def get_train_dataloader(self) -> DataLoader[Any]:
         return training_loader(self.train_dataset, self.args, self.class_balance, lambda: self.state.global_step)
+
+    def get_batch_samples(self, *args: Any, **kwargs: Any) -> tuple[list[Any], Any]:
+        # Resumed from its last step, the Trainer would take one more.
+        return (
+            ([], None) if self.state.global_step >= self.state.max_steps else super().get_batch_samples(*args, **kwargs)
+        )
 
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         if self.optimizer is None:  # type: ignore[has-type]
@@ -146,7 +152,8 @@ class MSCLTrainer(Trainer):
 
     def _require_finite(self) -> None:
         self._mean_terms()
-        broken = torch.stack([~weight.isfinite().all() for weight in self.model.parameters()]).sum()
+        shards = (weight.to_local() if hasattr(weight, "to_local") else weight for weight in self.model.parameters())
+        broken = torch.stack([~shard.isfinite().all() for shard in shards]).sum()
         if self.accelerator.reduce(broken, "sum").item():
             raise self._diverged("model")
 
@@ -206,6 +213,8 @@ class MSCLTrainer(Trainer):
     def predict(self, test_dataset: Any, ignore_keys: Any = None, metric_key_prefix: str = "test") -> PredictionOutput:
         """Return the logits of every image, in order, with the metrics of those that have a label."""
         faces, started = self._faces(test_dataset), time.perf_counter()
+        if len(faces) != len(test_dataset):  # the logits would not line up with the rows
+            raise MimicError("{} cannot be used: {}".format(*faces.info["skipped"][0]))
         outputs = self._forward_all(faces)
         metrics: dict[str, float] = {}
         if not self.objective.needs_labels:
@@ -227,7 +236,7 @@ class MSCLTrainer(Trainer):
         data = self.eval_dataset if eval_dataset is None else eval_dataset
         if data is None:
             raise MimicError("there is no eval_dataset to evaluate on")
-        metrics = self.predict(data, metric_key_prefix=metric_key_prefix).metrics
+        metrics = self.predict(self._faces(data), metric_key_prefix=metric_key_prefix).metrics
         self.log(metrics)
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)  # type: ignore[has-type]
         return metrics

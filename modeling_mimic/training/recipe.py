@@ -54,7 +54,7 @@ class Training:
     seed: Annotated[int, Field(ge=0)] = 0
     keep: Literal["last", "best"] = "last"
     checkpoint_steps: Count | None = None  # None: after each epoch, but not more often than each 100 steps
-    compile: bool | None = None  # None: on a GPU
+    compile: bool | Literal["reduce-overhead", "max-autotune"] | None = None  # None: on a GPU
     report_to: list[str] = Field(default_factory=list)
 
 

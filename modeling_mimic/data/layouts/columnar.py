@@ -29,7 +29,7 @@ def find(tree: Tree, dataset: str | None) -> Source | None:
             words = re.split(r"[\W_]", tree.relative(file))
             files.setdefault(next(filter(None, map(split_named, words)), "train"), []).append(file)
         try:
-            loaded = datasets.load_from_disk(tree.root) if saved else datasets.load_dataset("parquet", data_files=files)
+            loaded = datasets.load_from_disk(tree.root) if saved else datasets.DatasetDict.from_parquet(files)
         except Exception as error:  # pyarrow's and `datasets`' errors share no base
             raise MimicError(f"cannot read the data in {tree.root}: {first_line(error.__cause__ or error)}") from error
         return read_splits(loaded if isinstance(loaded, Mapping) else {"train": loaded}, dataset)

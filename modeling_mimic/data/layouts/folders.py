@@ -26,8 +26,8 @@ def find(tree: Tree, dataset: str | None) -> Source | None:
         matching = (
             name for name, form in _FILE_NAMES.items() if 2 * sum(map(bool, map(form.match, probes))) > len(probes)
         )
-        dataset = next(matching, "folder")
-    return Source(dataset, lambda: _read(tree, paths, dataset), tree.images)
+        dataset = next(matching, None)
+    return Source(dataset or "folder", lambda: _read(tree, paths, dataset), tree.images)
 
 
 def unlabelled(tree: Tree) -> Source:
@@ -45,8 +45,8 @@ def unlabelled(tree: Tree) -> Source:
     return Source("unlabelled", read, tree.images)
 
 
-def _read(tree: Tree, paths: list[list[str]], dataset: str) -> Listing:
-    listing = Listing([], [], "class folders", cropped=None if dataset == "folder" else True)
+def _read(tree: Tree, paths: list[list[str]], dataset: str | None) -> Listing:
+    listing = Listing([], [], "class folders", cropped=None if dataset in (None, "folder") else True)
     has_splits = any(split_named(folder) for parts in paths for folder in parts[:-2])
     depth = _wrapping_depth(paths)
     samples = []

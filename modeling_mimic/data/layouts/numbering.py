@@ -17,10 +17,13 @@ _ORDERS = {
 }
 
 
+_OWN_DATA = ("folder", "csv", "parquet")  # asked for by name, these take numbers as class names
+
+
 def class_names(written: set[str], dataset: str | None) -> dict[str, str | None]:
     """Map labels as written to class names, None for those left out. Bare numbers need the data set's name."""
     names: dict[str, str | None] = {label: label for label in written}
-    if written and all(label.isdecimal() for label in written):
+    if written and dataset not in _OWN_DATA and all(label.isdecimal() for label in written):
         numbers = {int(label) for label in written}
         if dataset == "rafdb" and (0 in numbers) != (7 in numbers):  # some copies count from 0
             order = dict(enumerate(RAFDB, 0 if 0 in numbers else 1))
@@ -29,7 +32,7 @@ def class_names(written: set[str], dataset: str | None) -> dict[str, str | None]
         else:
             raise MimicError(
                 f"the classes are bare numbers ({min(numbers)} to {max(numbers)}), and data sets order them "
-                "differently; use names, or say whose numbers they are with --dataset"
+                "differently; say whose numbers they are with --dataset (folder, csv or parquet if your own)"
             )
         if unknown := numbers - order.keys():
             raise MimicError(f"{dataset} has no class number {max(unknown)}")
