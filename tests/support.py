@@ -3,10 +3,13 @@
 import os
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+
+from modeling_mimic.inference.video import VideoWriter
 
 ROOT = Path(__file__).parents[1]
 SHARED = Path(os.environ.get("MIMIC_FER_TEST_DATA", ROOT.parent / "shared" / "data"))
@@ -28,6 +31,13 @@ def shape(label, seed):
 def save(path, image):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(image).save(path)
+    return path
+
+
+def write_video(path, frames, times):
+    with closing(VideoWriter(path, *frames[0].shape[1::-1])) as writer:
+        for frame, time in zip(frames, times, strict=True):
+            writer.write(frame, time)
     return path
 
 

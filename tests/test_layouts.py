@@ -168,6 +168,9 @@ def test_bare_numbers_need_the_name_of_their_data_set(tmp_path):
     write_class_folders(tmp_path, 1, names=["0", "2"])
     with pytest.raises(MimicError, match=r"bare numbers.*--dataset"):
         prepare(tmp_path)
+    assert prepare(tmp_path, "folder").classes == ["0", "2"]
+    with pytest.raises(MimicError, match="bare numbers"):
+        prepare(tmp_path)
     assert prepare(tmp_path, "fer2013").classes == ["anger", "fear"]
     assert prepare(tmp_path, "affectnet8").classes == ["neutral", "sadness"]
 
@@ -209,6 +212,7 @@ def test_the_cache_follows_the_source_and_survives_an_interruption(tmp_path, mon
     assert len(first) == 6 and prepare(tmp_path, size=64).pixels.path == first.pixels.path
     save(tmp_path / "bright top/0.png", noise(99))
     np.testing.assert_array_equal(prepare(tmp_path).images()[0, ..., 0], noise(99))
+    assert not first.pixels.path.exists()
     np.testing.assert_array_equal(load_faces(tmp_path)["train"][0]["image"], noise(99))
     save(tmp_path / "bright top/0.png", noise(98))
     np.testing.assert_array_equal(load_faces(tmp_path)["train"][0]["image"], noise(98))
@@ -231,3 +235,24 @@ def test_a_converted_data_set_reads_back_without_its_source(tmp_path, monkeypatc
 def test_a_mistyped_hub_id_is_one_clear_error(hub):
     with pytest.raises(MimicError, match="someone/nothing is no path here"):
         prepare("someone/nothing")
+
+
+def test_a_ferplus_repack_gets_its_official_splits_and_loses_its_augmented_copies(tmp_path):
+    for index, name in enumerate(
+        ["train/happy/fer0000001", "test/suprise/fer0028638", "test/sad/fer0032220", "test/sad/augmented_1"]
+    ):
+        save(tmp_path / "fer2013plus" / f"{name}.png", noise(index))
+    assert sorted(listed(tmp_path).values()) == [
+        ("test", "sadness"),
+        ("train", "happiness"),
+        ("validation", "surprise"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "dataset", "last"), [("ckextended.csv", "ckplus", "contempt"), ("train.csv", "fer2013", "neutral")]
+)
+def test_other_pixel_tables(tmp_path, name, dataset, last):
+    (tmp_path / name).write_text(f'emotion,pixels\r\n{7 if dataset == "ckplus" else 6},"{pixel_rows()[0][1]}"\r\n')
+    (tmp_path / "test.csv").write_text(f'pixels\r\n"{pixel_rows()[1][1]}"\r\n')
+    assert prepare(tmp_path).info["dataset"] == dataset and list(listed(tmp_path).values()) == [("train", last)]

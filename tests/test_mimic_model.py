@@ -96,6 +96,8 @@ def test_published_form_is_a_stock_beit_with_the_same_logits(tmp_path, pooling):
     assert not report["missing_keys"] and not report["unexpected_keys"]
     torch.testing.assert_close(stock(pixels).logits, model(pixels).logits, atol=1e-4, rtol=1e-4)
     assert json.loads((tmp_path / "config.json").read_text())["problem_type"] == "single_label_classification"
+    with pytest.raises(MimicError, match="from_encoder"):
+        MimicForImageClassification.from_pretrained(tmp_path)
     again = MimicForImageClassification.from_encoder(tmp_path)
     torch.testing.assert_close(hidden_states(again, pixels), hidden_states(model, pixels), atol=1e-4, rtol=1e-4)
 

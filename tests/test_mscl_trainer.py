@@ -93,8 +93,8 @@ def test_labels_and_votes_meet_the_model_by_name(tmp_path):
 
 
 @pytest.mark.parametrize(("build", "optimizer"), [(tiny_mimic, "adamw"), (tiny_mimic, "muon"), (tiny_vit, "adamw")])
-@pytest.mark.parametrize("step", [1, 2, 3])
-def test_resuming_is_exact_within_and_between_epochs(tmp_path, build, optimizer, step):
+@pytest.mark.parametrize("step", [1, 2, 5])
+def test_resuming_is_exact_within_an_epoch_between_two_and_at_the_end(tmp_path, build, optimizer, step):
     def train(folder, checkpoint=None):
         args = arguments(folder, save_steps=1, save_total_limit=None, gradient_accumulation_steps=2, max_steps=5)
         objective = MSCL() if build is tiny_mimic else CrossEntropy()
@@ -102,6 +102,7 @@ def test_resuming_is_exact_within_and_between_epochs(tmp_path, build, optimizer,
             build(), args, shape_dataset(12), objective=objective, optimization=Optimization(optimizer)
         )
         trainer.train(checkpoint)
+        assert trainer.state.global_step == 5
         return trainer.model.state_dict()
 
     straight = train(tmp_path / "a")

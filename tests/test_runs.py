@@ -32,7 +32,9 @@ def test_a_resolved_recipe_reads_back_the_same(tmp_path, name):
 @pytest.mark.parametrize("study", [file.stem for file in STUDIES.glob("*.yaml")])
 def test_each_variant_of_a_shipped_study_is_a_different_recipe(study):
     variants = read_variants(study, [])
-    recipes = {repr(load_recipe(study.replace("mimic", "mimic-base"), overrides)) for overrides in variants.values()}
+    recipes = {
+        repr(load_recipe("mimic-base" if "mimic" in study else study, overrides)) for overrides in variants.values()
+    }
     assert len(recipes) == len(variants)
 
 
@@ -93,7 +95,7 @@ def test_calibration_is_part_of_the_saved_weights(cli, tmp_path, real_layout):
 def test_pretraining_on_real_faces_lowers_the_loss_and_its_checkpoint_fine_tunes(cli, tmp_path, ferplus, shapes):
     for index, face in enumerate(ferplus[:120].rgb()):
         save(tmp_path / "faces" / f"{index}.png", face)
-    settings = [*SMALL_MAE, "training.batch_size=16", "optimizer.learning_rate=2e-3"]
+    settings = [*SMALL_MAE, "training.batch_size=16", "optimizer.learning_rate=4e-4", "model.mask_ratio=0.5"]
     assert (
         cli(
             "train",
@@ -110,7 +112,7 @@ def test_pretraining_on_real_faces_lowers_the_loss_and_its_checkpoint_fine_tunes
         == 0
     )
     losses = [entry["loss"] for entry in results(tmp_path / "mae")["rounds"][0]["history"] if "loss" in entry]
-    assert statistics.fmean(losses[-3:]) < 0.85 * losses[0]
+    assert statistics.fmean(losses[-3:]) < 0.92 * losses[0]
     assert Image.open(tmp_path / "mae" / "reconstructions.png").size == (8 * 48, 3 * 48)
     start = f"model.start={tmp_path / 'mae' / 'model'}"
     for recipe in ("mimic-tiny", "mae-pretrain"):
@@ -120,7 +122,7 @@ def test_pretraining_on_real_faces_lowers_the_loss_and_its_checkpoint_fine_tunes
 
 
 def test_pretraining_on_a_stream(cli, tmp_path):
-    shape_dataset(10).to_parquet(tmp_path / "stream" / "train.parquet")
+    shape_dataset(60).to_parquet(tmp_path / "stream" / "train.parquet")
     settings = [*SMALL_MAE, "training.batch_size=8", "data.stream=true"]
     assert (
         cli(

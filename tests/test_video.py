@@ -1,4 +1,3 @@
-from contextlib import closing
 from itertools import islice
 
 import av
@@ -8,7 +7,9 @@ from PIL import Image
 
 from modeling_mimic.inference.geometry import Detection
 from modeling_mimic.inference.tracking import Tracker
-from modeling_mimic.inference.video import VideoWriter, read_video
+from modeling_mimic.inference.video import read_video
+
+from .support import write_video
 
 
 def scene(portrait, *places):
@@ -16,13 +17,6 @@ def scene(portrait, *places):
     for place in places:
         picture.paste(Image.fromarray(portrait).resize((128, 150)), place)
     return np.asarray(picture)
-
-
-def write(path, frames, times):
-    with closing(VideoWriter(path, *frames[0].shape[1::-1])) as writer:
-        for frame, time in zip(frames, times, strict=True):
-            writer.write(frame, time)
-    return path
 
 
 def test_a_real_video_has_one_person_in_every_frame_and_nothing_is_written(analyzer, photos, tmp_path, monkeypatch):
@@ -35,14 +29,14 @@ def test_a_real_video_has_one_person_in_every_frame_and_nothing_is_written(analy
 def test_frames_without_a_face_keep_their_true_times(analyzer, portrait, tmp_path):
     times = [0, 0.04, 0.08, 0.5, 1.3]
     frames = [scene(portrait, *[(50, 50)] * present) for present in (1, 0, 1, 0, 1)]
-    results = list(analyzer.run(write(tmp_path / "a.mp4", frames, times)))
+    results = list(analyzer.run(write_video(tmp_path / "a.mp4", frames, times)))
     assert [result.status for result in results] == ["ok", "no_face", "ok", "no_face", "ok"]
     assert [result.time for result in results] == pytest.approx(times, abs=1e-3)
 
 
 def test_two_people_who_pass_each_other_keep_their_ids(cli, analyzer, portrait, tmp_path, yunet):
     frames = [scene(portrait, (10 + 8 * step, 5), (340 - 8 * step, 160)) for step in range(40)]
-    video = write(tmp_path / "two.mp4", frames, np.arange(40) / 25)
+    video = write_video(tmp_path / "two.mp4", frames, np.arange(40) / 25)
     ids = {(face.box[1] > 160, face.track) for result in analyzer.run(video) for face in result.faces}
     assert ids == {(False, 1), (True, 2)}
     assert cli("predict", video, "--annotate", tmp_path / "out", "--smooth", 0.3, "--detector", yunet)[0] == 0
@@ -54,7 +48,7 @@ def test_two_people_who_pass_each_other_keep_their_ids(cli, analyzer, portrait, 
 
 def test_rotation_metadata_is_applied(analyzer, portrait, tmp_path):
     upright = scene(portrait, (300, 20))
-    path = write(tmp_path / "phone.mp4", [np.rot90(upright).copy()] * 2, [0, 0.1])
+    path = write_video(tmp_path / "phone.mp4", [np.rot90(upright).copy()] * 2, [0, 0.1])
     content = bytearray(path.read_bytes())
     matrix = content.index(b"tkhd") + 44  # the track header's display matrix: turn 90 degrees clockwise
     content[matrix : matrix + 20] = np.array([0, 65536, 0, -65536, 0], ">i4").tobytes()
