@@ -14,26 +14,7 @@ from .files import suffix
 ImageLike: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
 IMAGE_SUFFIXES = frozenset(
-    f".{name}"
-    for name in [
-        "jpg",
-        "jpeg",
-        "jpe",
-        "jfif",
-        "png",
-        "bmp",
-        "gif",
-        "tif",
-        "tiff",
-        "webp",
-        "avif",
-        "heic",
-        "heif",
-        "pgm",
-        "ppm",
-        "pbm",
-        "pnm",
-    ]
+    f".{name}" for name in "jpg jpeg jpe jfif png bmp gif tif tiff webp avif heic heif pgm ppm pbm pnm".split()
 )
 MAX_PIXELS = 250_000_000  # the largest phone sensors have 200 million
 LUMA = (0.299, 0.587, 0.114)

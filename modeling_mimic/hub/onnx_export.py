@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
+from onnx import numpy_helper
 from torch import Tensor, nn
 
 from ..errors import MimicError, first_line
-from ..images import decode
+from ..images import LUMA, decode
 from ..inference.inputs import sample_photo
 from ..inference.runtime import open_session
 from ..models.torch_backend import TorchBackend
@@ -51,7 +52,7 @@ def write_onnx(backend: TorchBackend, path: Path) -> float:
     except torch.onnx.OnnxExporterError as error:
         raise MimicError(f"the model cannot be exported to ONNX: {first_line(error.__cause__ or error)}") from error
     assert program is not None
-    onnx.save(_without_notes(program.model_proto), path)
+    onnx.save(_without_notes(_with_grey_stem(program.model_proto)), path)
     session = open_session(path, threads=0)
     difference = 0.0
     for batch in (examples[:1], examples):
@@ -62,6 +63,23 @@ def write_onnx(backend: TorchBackend, path: Path) -> float:
     if not difference <= TOLERANCE:
         raise MimicError(f"the ONNX model's probabilities differ from torch's by {difference:.2g}")
     return difference
+
+
+def _with_grey_stem(model: onnx.ModelProto) -> onnx.ModelProto:
+    """If the first convolution reads RGB as grey, make the grey first: the convolution then costs a third."""
+    graph, luma = model.graph, np.array(LUMA, np.float32).reshape(1, 3, 1, 1)
+    stem = next((node for node in graph.node if node.op_type == "Conv" and node.input[0] == "pixel_values"), None)
+    stored = next((weight for weight in graph.initializer if stem and weight.name == stem.input[1]), None)
+    if stem is None or stored is None:
+        return model
+    kernel = numpy_helper.to_array(stored)
+    grey_kernel = kernel.sum(axis=1, keepdims=True)
+    if kernel.shape[1] == 3 and np.allclose(grey_kernel * luma, kernel, atol=1e-6):
+        graph.initializer.remove(stored)
+        graph.initializer.extend(map(numpy_helper.from_array, (grey_kernel, luma), ("grey_kernel", "luma")))
+        stem.input[:2] = ["grey", "grey_kernel"]
+        graph.node.insert(0, onnx.helper.make_node("Conv", ["pixel_values", "luma"], ["grey"]))
+    return model
 
 
 def _without_notes(model: onnx.ModelProto) -> onnx.ModelProto:

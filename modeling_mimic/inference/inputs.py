@@ -10,24 +10,7 @@ from ..files import suffix, walk
 from ..images import is_image
 
 VIDEO_SUFFIXES = frozenset(
-    f".{name}"
-    for name in [
-        "mp4",
-        "m4v",
-        "mov",
-        "avi",
-        "mkv",
-        "webm",
-        "mpg",
-        "mpeg",
-        "wmv",
-        "flv",
-        "3gp",
-        "ts",
-        "mts",
-        "m2ts",
-        "ogv",
-    ]
+    f".{name}" for name in "mp4 m4v mov avi mkv webm mpg mpeg wmv flv 3gp ts mts m2ts ogv".split()
 )
 
 

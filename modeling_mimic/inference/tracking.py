@@ -9,8 +9,8 @@ import numpy as np
 from .detection import Detector
 from .geometry import Detection, distinct, overlap, whole_pixels
 
-SEARCH_INTERVAL = 0.25  # seconds; someone who joins others is noticed within it
-_STILL = 0.25  # mean change of a face's pixels, in their standard deviations: a shift of about 2% of its size
+SEARCH_INTERVAL = 0.33  # seconds; someone who joins others is noticed within it
+_STILL = 0.33  # mean change of a face's pixels, in their standard deviations: a shift of under 3% of its size
 _MEMORY = 1.5  # seconds for which a person who is out of sight keeps their id
 _REACH = 1.5  # face heights between where a person was expected and where they may be found
 

@@ -18,20 +18,10 @@ from ..preprocessing import Preprocessing
 from .configuration_mimic import MimicConfig
 from .vit_weights import Weights, read_weights, to_beit
 
-_SHARED_WITH_BEIT = [
-    "image_size",
-    "patch_size",
-    "num_channels",
-    "hidden_size",
-    "num_hidden_layers",
-    "num_attention_heads",
-    "intermediate_size",
-    "layer_norm_eps",
-    "drop_path_rate",
-    "id2label",
-    "label2id",
-    "problem_type",
-]
+_SHARED_WITH_BEIT = (
+    "image_size patch_size num_channels hidden_size num_hidden_layers num_attention_heads "
+    "intermediate_size layer_norm_eps drop_path_rate id2label label2id problem_type"
+).split()
 
 
 def load_classifier(folder: Path, auto_class: Any = AutoModelForImageClassification) -> PreTrainedModel:
