@@ -88,7 +88,7 @@ def trained(tmp_path_factory, shapes, small_vit):
     settings = {
         "mimic-tiny": [f"model.start={small_vit}", "model.image_size=32", "optimizer.learning_rate=3e-3"],
         "nano-finetune": [],
-        "lbp-cnn": ["model.channels=[8,8,8,8,8]", "model.hidden_size=16", "data.reshuffles=2"],
+        "lbp-cnn": ["model.channels=[8,8,8,8,8]", "model.hidden_size=16", "data.reshuffles=2", "optimizer.name=muon"],
         "multi-granularity": ["model.image_size=32"],
     }
 

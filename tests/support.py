@@ -25,7 +25,7 @@ def noise(seed, side=48):
 
 def shape(label, seed):
     rows = np.arange(48)[:, None]
-    return (noise(seed) // 3 + 150 * [rows < 24, rows >= 24, rows // 6 % 2][label]).astype(np.uint8)
+    return (noise(seed) // 32 + [240 - 5 * rows, 5 * rows, 200 * (rows // 6 % 2)][label]).astype(np.uint8)
 
 
 def save(path, image):
