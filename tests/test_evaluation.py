@@ -42,6 +42,8 @@ def test_calibration_recovers_a_known_temperature_and_lifts_rare_classes():
     logits = 1.5 * random.normal(size=(8000, 3)) + np.log(prior)
     labels = (logits + random.gumbel(size=logits.shape)).argmax(1)
     assert fit_calibration(logits / 2, labels, prior, 0).temperature == pytest.approx(0.5, rel=0.05)
+    offsets = np.array(fit_calibration(logits + [0, 1, 0], labels, prior, 0, per_class=True).offsets)
+    assert offsets - offsets[0] == pytest.approx([0, -1, 0], abs=0.15)
     lifted = logits + fit_calibration(logits, labels, prior, 1).offsets
     assert (
         summarise(softmax(lifted, 1), labels)["mean_recall"]

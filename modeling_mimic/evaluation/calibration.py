@@ -1,9 +1,9 @@
-"""Calibration on validation data: a lift for the rare classes, then one temperature."""
+"""Calibration on validation data: an offset for each class, a lift for the rare ones, then one temperature."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from .metrics import summarise
@@ -21,19 +21,34 @@ class Calibration:
     offsets: list[float]
 
 
-def fit_calibration(logits: np.ndarray, labels: np.ndarray, prior: np.ndarray, recall_weight: float) -> Calibration:
+def fit_calibration(
+    logits: np.ndarray, labels: np.ndarray, prior: np.ndarray, recall_weight: float, per_class: bool = False
+) -> Calibration:
     """Subtract the multiple of the log prior that maximises accuracy + `recall_weight` x mean recall."""
+    offsets = _class_offsets(logits, labels) if per_class else np.zeros(len(prior))
     lift = np.log(prior.max()) - np.log(np.where(prior > 0, prior, prior.max()))
 
     def merit(strength: float) -> float:
-        scores = summarise(softmax(logits + strength * lift, axis=1), labels)
+        scores = summarise(softmax(logits + offsets + strength * lift, axis=1), labels)
         return scores["accuracy"] + recall_weight * scores["mean_recall"]
 
     strength = max(np.linspace(0, 1, 21).tolist(), key=merit) if recall_weight else 0.0
-    lifted = logits + strength * lift
+    offsets = offsets + strength * lift
+    fit = minimize_scalar(lambda by: _surprise((logits + offsets) / by, labels), bounds=_TEMPERATURES, method="bounded")
+    return Calibration(float(fit.x), strength, offsets.tolist())
 
-    def surprise(temperature: float) -> float:
-        return -log_softmax(lifted / temperature, axis=1)[np.arange(len(labels)), labels].mean()
 
-    temperature = minimize_scalar(surprise, bounds=_TEMPERATURES, method="bounded").x
-    return Calibration(float(temperature), strength, (strength * lift).tolist())
+def _class_offsets(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Some classes get more stray votes than majorities. A penalty keeps the offsets of rare classes small."""
+
+    def cost(values: np.ndarray) -> float:
+        return _surprise(logits * values[0] + values[1:], labels) + (values[1:] ** 2).sum()
+
+    count = logits.shape[1]
+    bounds = [(1 / _TEMPERATURES[1], 1 / _TEMPERATURES[0])] + [(None, None)] * count
+    values = minimize(cost, np.r_[1, np.zeros(count)], bounds=bounds).x
+    return values[1:] / values[0]
+
+
+def _surprise(logits: np.ndarray, labels: np.ndarray) -> float:
+    return -log_softmax(logits, axis=1)[np.arange(len(labels)), labels].sum()

@@ -61,6 +61,7 @@ class Training:
 @dataclass(config=STRICT)
 class Calibrating:
     enabled: bool = True
+    per_class: bool = False
     recall_weight: NotNegative = 0.0
 
 

@@ -116,11 +116,11 @@ def _record(recipe: Recipe, trainer: MSCLTrainer) -> dict[str, Any]:
 
 
 def _calibrate(recipe: Recipe, kept: _Round) -> Calibration | None:
-    logits, trainer = kept.validation_logits, kept.trainer
-    if not recipe.calibration.enabled or logits is None or len(logits) < MIN_IMAGES:
+    logits, trainer, options = kept.validation_logits, kept.trainer, recipe.calibration
+    if not options.enabled or logits is None or len(logits) < MIN_IMAGES:
         return None
     prior = trainer.train_dataset.votes.mean(axis=0)
-    return fit_calibration(logits, trainer.eval_dataset.labels, prior, recipe.calibration.recall_weight)
+    return fit_calibration(logits, trainer.eval_dataset.labels, prior, options.recall_weight, options.per_class)
 
 
 def _scores(kept: _Round, test: FaceSet, calibration: Calibration | None) -> dict[str, Any]:
