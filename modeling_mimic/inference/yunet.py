@@ -17,10 +17,10 @@ _STRIDES = (8, 16, 32)
 _COARSE_SIDE, _FINEST_SIDE = 320, 1280
 _LARGEST_FACE = 400  # pixels; the network's boxes on larger faces are wrong
 # Scores. A close look flatters, so a face that only it vouches for needs more.
-_CANDIDATE, _ACCEPTED, _CONFIRMED, _CERTAIN = 0.12, 0.7, 0.78, 0.85
+_CANDIDATE, _ACCEPTED, _CONFIRMED, _CERTAIN = 0.12, 0.6, 0.78, 0.85
 # Pixels, the face heights that they span, and the score needed. A tighter look takes anything for a face.
 _CLOSE_LOOK = (160, 1.6, _CONFIRMED)
-_FOLLOWING = (64, 1.6, _ACCEPTED)
+_FOLLOWING = (64, 1.6, 0.7)
 _SKIN_TINT = np.array([0.68, 0.8, 1], np.float32).reshape(3, 1, 1)  # BGR; the network is far less sure of grey faces
 _FRAMING = 0.92  # FER2013's side, in box heights
 
