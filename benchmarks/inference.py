@@ -57,7 +57,7 @@ def main() -> None:
     for name in ("--photo", "--video", "--detector"):
         parser.add_argument(name, required=True)
     parser.add_argument("--fer-python", help="the Python of an environment that has the `fer` package")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     pythons = {"mimic_fer": sys.executable, "opencv_yunet": sys.executable} | (
         {"fer": args.fer_python} if args.fer_python else {}
@@ -68,7 +68,7 @@ def main() -> None:
         for _ in range(args.rounds):
             for tool, python in pythons.items():
                 contender = (python, "-P", str(Path(__file__).with_name("contenders.py")), tool)
-                first = (*contender, "first", inputs)
+                first: tuple[str, ...] = (*contender, "first", inputs)
                 if tool == "mimic_fer":  # the whole command, as users start it
                     first = (python, "-m", "modeling_mimic", "predict", args.photo, "--detector", args.detector)
                 timed = json.loads(run(*contender, "all", inputs)[0])
