@@ -1,0 +1,77 @@
+"""The manual's examples run, on small stand-ins for the files and weights that they name."""
+
+import configparser
+import re
+import shlex
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from benchmarks.render import pages, rendered
+from modeling_mimic.cli import build_parser
+from modeling_mimic.cli.arguments import overrides
+from modeling_mimic.labels import EXPRESSIONS
+from modeling_mimic.training.recipe import load_recipe
+
+from .support import ROOT, noise, save, write_class_folders, write_video
+
+_LAUNCHED = {"training/finetune.py": ["train"], "training/pretrain.py": ["train", "mae-pretrain"]}
+
+
+def commands(block):
+    for line in block.splitlines():
+        words = shlex.split(line.rpartition("&&")[2], comments=True)
+        if words[0] == "mimic-fer":
+            yield words[1:]
+        for script in set(words) & _LAUNCHED.keys():
+            yield _LAUNCHED[script] + words[words.index(script) + 1 :]
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch, portrait, hub, small_vit):
+    monkeypatch.chdir(tmp_path)
+    for name in ("photo.jpg", "face.jpg", "photos/a.jpg"):
+        save(tmp_path / name, portrait)
+    write_video(tmp_path / "clip.mp4", [np.asarray(Image.fromarray(portrait).resize((128, 150)))] * 3, [0, 0.1, 0.2])
+    write_class_folders(tmp_path / "faces", 10)
+    (tmp_path / "fer").mkdir()
+    usages = ["Training", "PublicTest", "PrivateTest"] * 8
+    pixels = [f"{row % 7},{' '.join(map(str, noise(row).ravel()))},{usage}" for row, usage in enumerate(usages)]
+    votes = [",".join([usage, *map(str, 10 * np.eye(10, dtype=int)[row % 8])]) for row, usage in enumerate(usages)]
+    (tmp_path / "fer/fer2013.csv").write_text("\n".join(["emotion,pixels,Usage", *pixels]))
+    (tmp_path / "fer/fer2013new.csv").write_text("\n".join([f"Usage,{','.join(EXPRESSIONS)},unknown,NF", *votes]))
+    for name in ("facebook/vit-mae-base", load_recipe("mimic-tiny").model.start):
+        hub.add(name, False, {file.name: file.read_bytes() for file in small_vit.iterdir()})
+
+
+@pytest.mark.parametrize("page", pages(), ids=lambda page: page.name)
+def test_examples_run(page, workspace, cli):
+    for language, block in re.findall(r"```(bash|python)\n(.*?)```", page.read_text(), flags=re.DOTALL):
+        if language == "python":
+            exec(block, {})
+        for command in commands(block) if language == "bash" else []:
+            args = build_parser().parse_args(command)
+            if command[0] in ("train", "study"):
+                load_recipe(args.recipe, overrides(args))
+                command += ["--max-steps", "1", "--set", "training.batch_size=2"]
+            # Studies, pre-training and the demo are slow or endless; they are parsed here and run in their own tests.
+            if command[0] not in ("study", "demo") and "mae" not in " ".join(command):
+                status, _, error = cli(*command)
+                assert status == 0, (command, error)
+
+
+@pytest.mark.parametrize("page", pages(), ids=lambda page: page.name)
+def test_tables_are_the_recorded_results_and_links_resolve(page):
+    text = page.read_text()
+    assert rendered(text) == text
+    assert [link for link in re.findall(r"\]\(([^)#]+)", text) if not (page.parent / link).exists()] == []
+
+
+def test_the_oldest_versions_are_those_that_the_package_allows():
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    required = setup["options"]["install_requires"] + setup["options.extras_require"]["test"]
+    assert {f"{name}=={version}" for name, version in re.findall(r"(\S+)>=([\d.]+)", required)} == set(
+        (ROOT / ".ci" / "oldest.txt").read_text().split()
+    )
