@@ -171,7 +171,7 @@ class MSCLTrainer(Trainer):
             weights = {
                 name: value.contiguous() for name, value in (state_dict or self._plain_model().state_dict()).items()
             }
-            # In the original format a ViT's layers are not restored on resuming (transformers issue 48805).
+            # In the original format a ViT's layers are not restored by the Trainer on resuming; it only warns.
             self._plain_model().save_pretrained(output_dir, state_dict=weights, save_original_format=False)
 
     def _plain_model(self) -> Any:
