@@ -12,6 +12,8 @@ FERPLUS = {
     "validation": [1182, 865, 415, 351, 287, 24, 62, 13],
     "test": [1090, 893, 396, 384, 273, 18, 83, 16],
 }
+# Three names occur twice in the training rows (neutral, sadness, anger), and a folder holds each once.
+FERPLUS_FOLDERS = FERPLUS | {"train": [8739, 7287, 3149, 3013, 2099, 119, 532, 119]}
 FER2013 = {
     "train": [4965, 7215, 3171, 4830, 3995, 436, 4097],
     "validation": [607, 895, 415, 653, 467, 56, 496],
@@ -25,7 +27,7 @@ FER2013 = {
         ("csv", "ferplus", FERPLUS),
         ("icml", "fer2013", FER2013),
         ("folders", "fer2013", FER2013),
-        ("ferplus", "ferplus", FERPLUS),
+        ("ferplus", "ferplus", FERPLUS_FOLDERS),
     ],
 )
 def test_each_layout_gives_the_official_counts_and_copies(cli, real_layout, layout, dataset, counts):
