@@ -75,13 +75,16 @@ def build_stock_trainer(recipe: Recipe, faces: FaceSet, folder: Path, ours: Any,
         dataloader_num_workers=workers,
         dataloader_persistent_workers=workers > 0,
         dataloader_pin_memory=on_gpu,
-        dataloader_drop_last=True,
         max_grad_norm=0,
         logging_nan_inf_filter=False,
         eval_strategy=ours.eval_strategy,
         disable_tqdm=True,
         report_to=[],
     )
-    train = Pictures(faces.split("train").labelled(), [*augment, *finish, v2.RandomErasing(0.25)])
+    labelled = faces.split("train").labelled()
+    # Whole batches only, against recompiling. `dataloader_drop_last` would drop validation images too.
+    train = Pictures(
+        labelled[len(labelled) % ours.per_device_train_batch_size :], [*augment, *finish, v2.RandomErasing(0.25)]
+    )
     validation = Pictures(faces.split("validation").labelled(), [v2.Resize((size, size)), *finish])
     return Trainer(model, args, train_dataset=train, eval_dataset=validation, compute_metrics=accuracy)
