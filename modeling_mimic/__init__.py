@@ -1,9 +1,13 @@
 """Facial expression recognition for the HuggingFace ecosystem."""
 
+import os
 from importlib import import_module
 from typing import Any
 
 __version__ = "0.1.0"
+
+# ONNX Runtime reads this as it is imported, by us or by another library; else it stores a device id.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # Resolved on first use, so that importing the package loads neither torch nor transformers.
 _EXPORTS = {

@@ -9,7 +9,7 @@ import pytest
 import modeling_mimic
 from modeling_mimic.checkpoints import locate, read_record
 
-from .support import ROOT, TRAINING_LIBRARIES, command_in_new_process
+from .support import ROOT, TRAINING_LIBRARIES, command_in_new_process, python
 
 TIERS = {"cli": 5, "hub": 4, "training": 3, "evaluation": 2, "data": 1, "models": 1, "inference": 1, "__main__": 6}
 
@@ -47,6 +47,20 @@ def test_the_first_command_needs_no_extra_and_no_network(tmp_path):
         and done.stderr.count("\n") == 1
         and "cascade" in done.stderr
     )
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "from modeling_mimic.cli import main; main(['predict', 'sample'])",
+        "from modeling_mimic import Analyzer; list(Analyzer().run('sample'))",
+    ],
+)
+def test_predicting_leaves_no_device_id_or_telemetry_queue(tmp_path, code):
+    # ONNX Runtime keeps quiet by itself where it sees a CI's variables, so the process gets none of ours.
+    environment = {"HOME": str(tmp_path), "MIMIC_FER_DETECTOR": "cascade"}
+    assert python(code, env=environment).returncode == 0
+    assert [file for file in tmp_path.rglob("*") if file.is_file()] == []
 
 
 @pytest.mark.parametrize(

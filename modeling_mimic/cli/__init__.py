@@ -34,6 +34,8 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
     _send_notices_to_stderr()
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # a session id and versions, sent with each download
+    os.environ.setdefault("HF_UPDATE_DOWNLOAD_COUNTS", "0")  # `datasets` reports each load, of local files too
     try:
         return args.run(args) or 0
     except KeyboardInterrupt:

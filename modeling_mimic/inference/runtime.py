@@ -8,6 +8,8 @@ from ..errors import MimicError, first_line
 
 CUDA = "CUDAExecutionProvider"
 
+onnxruntime.disable_telemetry_events()  # Windows' own tracing ignores the variable that the package sets
+
 
 def has_cuda() -> bool:
     return CUDA in onnxruntime.get_available_providers()
