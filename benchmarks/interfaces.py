@@ -11,7 +11,7 @@ from PIL import Image
 from transformers import pipeline
 
 from modeling_mimic import Analyzer
-from modeling_mimic.checkpoints import locate
+from modeling_mimic.artifacts.folder import locate
 from modeling_mimic.data.preparation import prepare
 
 from .records import median_seconds

@@ -6,11 +6,11 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModelForImageClassification, BeitForImageClassification, ViTMAEModel
 
 from modeling_mimic import MimicConfig, MimicError, MimicForImageClassification
-from modeling_mimic.checkpoints import locate
+from modeling_mimic.artifacts.folder import locate
+from modeling_mimic.artifacts.preprocessing import Preprocessing
 from modeling_mimic.models.mae import build_mae, sine_positions
 from modeling_mimic.models.saving import save_published
 from modeling_mimic.models.vit_weights import read_weights
-from modeling_mimic.preprocessing import Preprocessing
 
 from .support import tiny_mimic, tiny_vit
 

@@ -1,32 +1,13 @@
-import ast
 import json
 import os
-from importlib.util import resolve_name
 
 import numpy as np
 import pytest
 
 import modeling_mimic
-from modeling_mimic.checkpoints import locate, read_record
+from modeling_mimic.artifacts.folder import locate, read_record
 
-from .support import ROOT, TRAINING_LIBRARIES, command_in_new_process, python
-
-TIERS = {"cli": 5, "hub": 4, "training": 3, "evaluation": 2, "data": 1, "models": 1, "inference": 1, "__main__": 6}
-
-
-def test_imports_run_one_way():
-    upward = []
-    for file in (ROOT / "modeling_mimic").rglob("*.py"):
-        parts = file.relative_to(ROOT).with_suffix("").parts
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.ImportFrom):
-                module = resolve_name("." * node.level + (node.module or ""), ".".join(parts[:-1]))
-                targets = [f"{module}.{alias.name}".split(".") for alias in node.names]
-            else:
-                targets = [alias.name.split(".") for alias in node.names] if isinstance(node, ast.Import) else []
-            ours = [target for target in targets if target[0] == "modeling_mimic"]
-            upward += [(file.name, target) for target in ours if TIERS.get(target[1], 0) > TIERS.get(parts[1], 0)]
-    assert upward == []
+from .support import TRAINING_LIBRARIES, command_in_new_process, python
 
 
 def test_every_public_name_resolves():

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from ..checkpoints import DIGESTS_FILE, RECORD_FORMAT, read_record
+from ..artifacts.folder import DIGESTS_FILE, RECORD_FORMAT, read_record
 from ..data.cropping import CropMode
 from ..data.faces import FaceSet
 from ..data.listing import SPLITS

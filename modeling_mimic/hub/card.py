@@ -8,7 +8,7 @@ import jinja2
 import yaml
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
-from ..checkpoints import class_names, looks_like_hub_id, read_record
+from ..artifacts.folder import looks_like_hub_id, model_classes, read_record
 from ..evaluation.metrics import percent
 from ..files import read_json
 from ..text import markdown_text
@@ -43,7 +43,7 @@ def render_card(folder: Path, repository: str | None = None, title: str | None =
         title=title,
         quoted_name=json.dumps(name),
         classifies=classifies,
-        classes=class_names(config),
+        classes=model_classes(config),
         custom_code="auto_map" in config,
         record=record,
         splits=[split for split in ("validation", "test") if split in record],

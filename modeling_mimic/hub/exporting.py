@@ -5,13 +5,13 @@ from pathlib import Path
 
 from transformers import AutoModelForPreTraining
 
-from ..checkpoints import ONNX_FILE, RECORD_FILE, locate
+from ..artifacts.folder import ONNX_FILE, RECORD_FILE, locate
+from ..artifacts.preprocessing import PROCESSOR_FILE, Preprocessing
 from ..errors import MimicError
 from ..files import read_json, require_empty, staged, write_json
 from ..models.configuration_mimic import MimicConfig
 from ..models.saving import load_classifier, save_published
 from ..models.torch_backend import TorchBackend
-from ..preprocessing import PROCESSOR_FILE, Preprocessing
 from .card import render_card
 from .onnx_export import write_onnx
 

@@ -4,8 +4,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..checkpoints import locate
-from ..repository import check_destination, published_files, require_valid_id, upload
+from ..artifacts.folder import locate
+from .repository import check_destination, published_files, require_valid_id, upload
 
 
 @dataclass

@@ -10,11 +10,11 @@ from typing import Protocol
 import numpy as np
 from onnxruntime import InferenceSession
 
-from ..checkpoints import ONNX_FILE, class_names, locate
+from ..artifacts.folder import ONNX_FILE, locate, model_classes
+from ..artifacts.preprocessing import Preprocessing
 from ..errors import MimicError
 from ..files import read_json
 from ..labels import canonical
-from ..preprocessing import Preprocessing
 from .runtime import has_cuda, open_session
 
 _SMALL_MODEL = 20_000_000  # bytes; more threads or a GPU would only slow such a model down
@@ -61,7 +61,7 @@ class Classifier:
 
     def __init__(self, model: str | Path = "nano", device: str | None = None, threads: int | None = None) -> None:
         self.folder = locate(model, weights=(ONNX_FILE,))
-        names = class_names(read_json(self.folder / "config.json")) or ["LABEL_0", "LABEL_1"]
+        names = model_classes(read_json(self.folder / "config.json")) or ["LABEL_0", "LABEL_1"]
         self.classes = [canonical(name) for name in names]
         # ImageNet, for one, has two classes with one name.
         self.classes = [

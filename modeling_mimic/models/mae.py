@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForPreTraining, ViTMAEConfig, ViTMAEForPreTraining
 
-from ..checkpoints import locate
+from ..artifacts.folder import locate
 from ..errors import MimicError
 from .configuration_mimic import require_whole_patches, vit_dimensions
 from .saving import load_classifier

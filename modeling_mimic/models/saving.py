@@ -11,10 +11,10 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from transformers import AutoModelForImageClassification, BeitConfig, PreTrainedModel
 
-from ..checkpoints import DIGESTS_FILE, ONNX_FILE, RECORD_FILE
+from ..artifacts.folder import DIGESTS_FILE, ONNX_FILE, RECORD_FILE
+from ..artifacts.preprocessing import Preprocessing
 from ..errors import MimicError, first_line
 from ..images import LUMA
-from ..preprocessing import Preprocessing
 from .configuration_mimic import MimicConfig
 from .vit_weights import Weights, read_weights, to_beit
 

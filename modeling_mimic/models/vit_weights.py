@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..checkpoints import locate
+from ..artifacts.folder import locate
 from ..errors import MimicError, first_line
 from ..files import read_json
 from .configuration_mimic import vit_dimensions

@@ -8,7 +8,7 @@ from pydantic import Field
 from pydantic.dataclasses import dataclass
 from transformers import PreTrainedModel, ResNetConfig, ResNetForImageClassification
 
-from ..checkpoints import class_names, locate
+from ..artifacts.folder import locate, model_classes
 from ..errors import MimicError
 from ..files import read_json
 from ..labels import positions
@@ -56,8 +56,8 @@ def _labelled(classes: list[str]) -> dict[str, Any]:
 @torch.no_grad()
 def _inherit_classifier(model: PreTrainedModel, start: str, weights: dict[str, torch.Tensor]) -> None:
     head, layer = last_linear(model)
-    known = class_names(read_json(locate(start) / "config.json"))
-    for row, place in enumerate(positions(class_names(vars(model.config)), known)):
+    known = model_classes(read_json(locate(start) / "config.json"))
+    for row, place in enumerate(positions(model_classes(vars(model.config)), known)):
         if place >= 0 and f"{head}.weight" in weights:
             layer.weight[row], layer.bias[row] = weights[f"{head}.weight"][place], weights[f"{head}.bias"][place]
 

@@ -11,7 +11,7 @@ import torch
 from transformers import TrainerCallback, set_seed
 from transformers.integrations import get_available_reporting_integrations
 
-from ..checkpoints import locate
+from ..artifacts.folder import locate
 from ..data.faces import FaceSet
 from ..data.streaming import ImageStream
 from ..errors import MimicError

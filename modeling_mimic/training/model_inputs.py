@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..checkpoints import locate
+from ..artifacts.folder import locate
+from ..artifacts.preprocessing import PROCESSOR_FILE, Preprocessing
 from ..data.faces import FaceSet
 from ..data.layouts.columnar import from_dataset
 from ..data.preparation import prepare_source, warn_of_skipped
@@ -13,7 +14,6 @@ from ..data.streaming import ImageStream
 from ..errors import MimicError
 from ..files import read_json
 from ..models.grey_model import GreyClassifier
-from ..preprocessing import PROCESSOR_FILE, Preprocessing
 from .objectives import classes_of
 
 

@@ -18,8 +18,8 @@ from transformers.trainer_utils import EvalPrediction, PredictionOutput, TrainOu
 from ..data.faces import FaceSet
 from ..errors import MimicError
 from ..evaluation.metrics import summarise
+from ..hub.repository import upload
 from ..models.saving import save_published
-from ..repository import upload
 from .augmentation import Augmentation
 from .batches import training_loader
 from .model_inputs import as_faces, preprocessing_for

@@ -7,11 +7,11 @@ from pydantic.dataclasses import dataclass
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..checkpoints import class_names, locate
+from ..artifacts.folder import locate, model_classes
+from ..artifacts.preprocessing import Preprocessing
 from ..errors import MimicError
 from ..labels import positions
 from ..models.saving import load_classifier
-from ..preprocessing import Preprocessing
 from .losses import across_ranks, distillation_loss, mscl_loss
 from .options import STRICT, NotNegative, Positive, Share
 from .pixels import standardise
@@ -110,4 +110,4 @@ class MaskedReconstruction(Objective):
 
 
 def classes_of(model: nn.Module) -> list[str]:
-    return class_names(vars(model.config))
+    return model_classes(vars(model.config))

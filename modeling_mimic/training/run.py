@@ -11,7 +11,7 @@ import numpy as np
 from accelerate import PartialState
 from scipy.special import softmax
 
-from ..checkpoints import DIGESTS_FILE, RECORD_FILE, RECORD_FORMAT
+from ..artifacts.folder import DIGESTS_FILE, RECORD_FILE, RECORD_FORMAT
 from ..data.faces import FaceSet
 from ..data.splits import with_validation
 from ..data.streaming import ImageStream

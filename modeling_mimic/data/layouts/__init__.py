@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ...checkpoints import looks_like_hub_id
+from ...artifacts.folder import looks_like_hub_id
 from ...errors import MimicError
 from ..listing import Source, Tree
 from . import affectnet, ckplus, columnar, fer2013, ferplus, folders, path_table, rafdb

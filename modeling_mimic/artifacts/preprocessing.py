@@ -7,9 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from .errors import MimicError
-from .files import read_json, write_json
-from .images import resize
+from ..errors import MimicError
+from ..files import read_json, write_json
+from ..images import resize
 
 PROCESSOR_FILE = "preprocessor_config.json"
 

@@ -8,8 +8,8 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, ge
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, RepositoryNotFoundError
 from huggingface_hub.utils import validate_repo_id
 
-from .checkpoints import ONNX_FILE, RECORD_FILE
-from .errors import MimicError, first_line
+from ..artifacts.folder import ONNX_FILE, RECORD_FILE
+from ..errors import MimicError, first_line
 
 PUBLISHED_FILES = (
     "config.json",

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from .errors import MimicError, first_line
-from .files import read_json
+from ..errors import MimicError, first_line
+from ..files import read_json
 
-EMBEDDED = Path(__file__).parent / "pretrained"
+EMBEDDED = Path(__file__).parents[1] / "pretrained"
 ONNX_FILE = "model.onnx"
 RECORD_FILE = "run.json"
 DIGESTS_FILE = "training_digests.npy"  # lets `evaluate` spot training images in any data set; never published
@@ -44,7 +44,7 @@ def locate(model: str | Path, weights: tuple[str, ...] = ("*.safetensors",)) -> 
     return folder
 
 
-def class_names(config: dict[str, Any]) -> list[str]:
+def model_classes(config: dict[str, Any]) -> list[str]:
     """Return the classes of a config.json in the order of the logits."""
     names = {int(index): str(name) for index, name in config.get("id2label", {}).items()}
     return [names[index] for index in sorted(names)]

@@ -1,0 +1,1 @@
+"""A model's folder: finding it, its preprocessing and the record of its run."""
