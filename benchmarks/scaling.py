@@ -17,7 +17,7 @@ from PIL import Image
 from modeling_mimic.data.preparation import prepare
 from modeling_mimic.environment import describe_environment
 from modeling_mimic.images import resize
-from modeling_mimic.inference.video import VideoWriter, read_video
+from modeling_mimic.inference.video.frames import VideoWriter, read_video
 
 from .records import record
 

@@ -9,7 +9,7 @@ from PIL import Image
 from torchvision.transforms import v2
 from transformers import EvalPrediction, Trainer, TrainingArguments, ViTForImageClassification
 
-from modeling_mimic.data.faces import FaceSet
+from modeling_mimic.data.face_set import FaceSet
 from modeling_mimic.models.configuration_mimic import vit_dimensions
 from modeling_mimic.training.architectures import Mimic
 from modeling_mimic.training.recipe import Recipe

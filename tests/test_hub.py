@@ -6,10 +6,10 @@ import pytest
 from huggingface_hub import ModelCard
 
 from modeling_mimic import Analyzer, MimicError, MSCLConfig, MSCLTrainer, export
+from modeling_mimic.faces import yunet_file
+from modeling_mimic.faces.detection import load_detector
 from modeling_mimic.hub.card import render_card
 from modeling_mimic.images import decode, resize
-from modeling_mimic.inference import yunet_file
-from modeling_mimic.inference.detection import load_detector
 
 from .hub_stand_in import Hub
 from .support import python, shape_dataset, tiny_mimic

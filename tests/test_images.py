@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 
 from modeling_mimic import Analyzer, MimicError
+from modeling_mimic.faces.geometry import overlap
 from modeling_mimic.images import decode
-from modeling_mimic.inference.geometry import overlap
 
 from .support import noise, save
 
@@ -86,7 +86,7 @@ def test_a_small_face_in_a_large_photo_is_found(analyzer, portrait):
 
 
 def test_the_crop_levels_a_tilted_face(analyzer, portrait):
-    from modeling_mimic.inference.crop import crop_face
+    from modeling_mimic.faces.crop import crop_face
 
     tilted = np.asarray(Image.fromarray(portrait).rotate(20, Image.Resampling.BILINEAR))
     (straight,), (face,) = analyzer.detector(portrait), analyzer.detector(tilted)

@@ -120,7 +120,7 @@ def test_affectnet_arrays_never_unpickle(tmp_path):
 
 
 def test_official_ckplus_is_cropped_as_inference_crops(tmp_path, portrait, analyzer, yunet):
-    from modeling_mimic.inference.crop import crop_face
+    from modeling_mimic.faces.crop import crop_face
 
     for frame in range(1, 6):
         save(tmp_path / "cohn-kanade-images/S005/001" / f"S005_001_{frame:08}.png", portrait)

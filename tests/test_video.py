@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from modeling_mimic.inference.geometry import Detection
-from modeling_mimic.inference.tracking import Tracker
-from modeling_mimic.inference.video import read_video
+from modeling_mimic.faces.geometry import Detection
+from modeling_mimic.inference.video.frames import read_video
+from modeling_mimic.inference.video.tracking import Tracker
 
 from .support import write_video
 

@@ -22,8 +22,8 @@ def run(args: Namespace) -> None:
         os.environ.update(GRADIO_ANALYTICS_ENABLED="False", GRADIO_TEMP_DIR=uploads)
         import gradio
 
+        from ..demo.page import build_page
         from ..inference.analyzer import Analyzer
-        from .demo_page import build_page
 
         build_page(Analyzer(args.model, args.detector), uploads).launch(
             server_name="127.0.0.1",

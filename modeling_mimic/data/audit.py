@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .faces import FaceSet
+from .face_set import FaceSet
 from .listing import SPLITS
 
 NEAR_COPY = 0.97  # correlation of 16x16 thumbnails

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from .faces import FaceSet
+from .face_set import FaceSet
 
 _CELL, _COLUMNS, _MARGIN, _MOST_CLASSES = 64, 14, 130, 100
 

@@ -12,7 +12,7 @@ from ..images import decode
 from .listing import Listing
 
 if TYPE_CHECKING:
-    from ..inference.detection import Detector
+    from ..faces.detection import Detector
 
 CropMode = Literal["auto", "detect", "none"]
 _PROBES = 16
@@ -21,7 +21,7 @@ _LARGEST_THUMBNAIL = 128  # pixels; nothing this small is taken for an uncropped
 
 @functools.cache
 def _detector(name: str | None) -> "Detector":
-    from ..inference.detection import load_detector  # OpenCV is slow to import, and most data sets need none
+    from ..faces.detection import load_detector  # OpenCV is slow to import, and most data sets need none
 
     return load_detector(name, threads=1)
 
@@ -52,7 +52,7 @@ class Cropper:
             if not image.size:
                 raise MimicError("the face box lies outside the image")
         elif self.detects:
-            from ..inference.crop import crop_face
+            from ..faces.crop import crop_face
 
             faces = _detector(self.detector)(image)
             if not faces:

@@ -17,7 +17,7 @@ from ..files import write_json
 from ..images import decode, open_image, resize
 from ..labels import positions
 from .cropping import Cropper
-from .faces import COLUMNS_FILE, INFO_FILE, PIXELS_FILE
+from .face_set import COLUMNS_FILE, INFO_FILE, PIXELS_FILE
 from .listing import Listing, Sample
 
 MAX_FAILED_SHARE = 0.05  # of any one split; a score on what is left would mislead

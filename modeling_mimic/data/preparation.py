@@ -13,7 +13,7 @@ from filelock import FileLock
 from ..files import cache_folder, staged
 from ..labels import ordered
 from .cropping import CropMode, Cropper
-from .faces import FaceSet
+from .face_set import FaceSet
 from .layouts import recognise
 from .listing import Listing, Replayable, Sample, Source
 

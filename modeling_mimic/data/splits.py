@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..errors import MimicError
-from .faces import FaceSet
+from .face_set import FaceSet
 
 VALIDATION_PARTS = 10  # one of them validates
 

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from ..artifacts.folder import DIGESTS_FILE, RECORD_FORMAT, read_record
 from ..data.cropping import CropMode
-from ..data.faces import FaceSet
+from ..data.face_set import FaceSet
 from ..data.listing import SPLITS
 from ..data.preparation import prepare
 from ..data.splits import with_fold, with_validation

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.faces import FaceSet
+from ..data.face_set import FaceSet
 from ..errors import MimicError
 
 CALIBRATION_BINS = 15

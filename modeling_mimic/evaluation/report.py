@@ -6,7 +6,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from ..data.faces import FaceSet
+from ..data.face_set import FaceSet
 from ..images import resize
 from ..inference.classifier import Classifier
 from . import plots

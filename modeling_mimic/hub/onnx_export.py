@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from ..errors import MimicError, first_line
 from ..images import LUMA, decode
 from ..inference.inputs import sample_photo
-from ..inference.runtime import open_session
 from ..models.torch_backend import TorchBackend
+from ..onnx_runtime import open_session
 
 TOLERANCE = 1e-3  # on probabilities
 _MOST_BYTES = 2**31  # protobuf's limit

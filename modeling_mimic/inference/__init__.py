@@ -1,1 +1,1 @@
-"""From photos and video to expressions, without torch."""
+"""From pictures to results: the classifier, the analyzer and its outputs."""

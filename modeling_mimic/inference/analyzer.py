@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import MimicError
+from ..faces.crop import crop_face
+from ..faces.detection import load_detector
+from ..faces.geometry import Detection, whole_pixels
 from ..images import ImageLike, decode
 from .classifier import Classifier
-from .crop import crop_face
-from .detection import load_detector
-from .geometry import Detection, whole_pixels
 from .inputs import Input, expand
 from .results import Face, Result
-from .tracking import FaceFollower, Tracker
+from .video.tracking import FaceFollower, Tracker
 
 __all__ = ["Analyzer", "Face", "Result"]
 
@@ -129,7 +129,7 @@ class Analyzer:
             yield from (future.result() for future in reading)
 
     def _read_frames(self, item: Input) -> Iterator[_Located]:
-        from .video import read_camera, read_video  # PyAV is slow to import
+        from .video.frames import read_camera, read_video  # PyAV is slow to import
 
         frames = (
             read_video(item.source) if item.kind == "video" else read_camera(int(item.source.partition(":")[2] or 0))

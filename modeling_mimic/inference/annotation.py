@@ -8,10 +8,10 @@ import numpy as np
 
 from .drawing import draw_faces
 from .results import Result
-from .timeline import Timeline
+from .video.timeline import Timeline
 
 if TYPE_CHECKING:
-    from .video import VideoWriter
+    from .video.frames import VideoWriter
 
 
 class Annotator:
@@ -36,7 +36,7 @@ class Annotator:
             picture.save(self._unused(Path(result.source).stem, ".jpg"), quality=92)
             return
         if self._video is None:
-            from .video import VideoWriter
+            from .video.frames import VideoWriter
 
             path = self._unused(Path(result.source).stem.replace(":", "-"), ".mp4")
             self._video = VideoWriter(path, *picture.size), Timeline(self._classes), path

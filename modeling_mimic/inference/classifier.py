@@ -15,7 +15,7 @@ from ..artifacts.preprocessing import Preprocessing
 from ..errors import MimicError
 from ..files import read_json
 from ..labels import canonical
-from .runtime import has_cuda, open_session
+from ..onnx_runtime import has_cuda, open_session
 
 _SMALL_MODEL = 20_000_000  # bytes; more threads or a GPU would only slow such a model down
 

@@ -12,7 +12,7 @@ from transformers import TrainerCallback, set_seed
 from transformers.integrations import get_available_reporting_integrations
 
 from ..artifacts.folder import locate
-from ..data.faces import FaceSet
+from ..data.face_set import FaceSet
 from ..data.streaming import ImageStream
 from ..errors import MimicError
 from .model_inputs import inherited_preprocessing, preprocessing_for

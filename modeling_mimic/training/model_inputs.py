@@ -7,7 +7,7 @@ import numpy as np
 
 from ..artifacts.folder import locate
 from ..artifacts.preprocessing import PROCESSOR_FILE, Preprocessing
-from ..data.faces import FaceSet
+from ..data.face_set import FaceSet
 from ..data.layouts.columnar import from_dataset
 from ..data.preparation import prepare_source, warn_of_skipped
 from ..data.streaming import ImageStream

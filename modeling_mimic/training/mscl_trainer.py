@@ -15,7 +15,7 @@ from tqdm import tqdm
 from transformers import Trainer, TrainingArguments, set_seed
 from transformers.trainer_utils import EvalPrediction, PredictionOutput, TrainOutput
 
-from ..data.faces import FaceSet
+from ..data.face_set import FaceSet
 from ..errors import MimicError
 from ..evaluation.metrics import summarise
 from ..hub.repository import upload

@@ -12,7 +12,7 @@ from accelerate import PartialState
 from scipy.special import softmax
 
 from ..artifacts.folder import DIGESTS_FILE, RECORD_FILE, RECORD_FORMAT
-from ..data.faces import FaceSet
+from ..data.face_set import FaceSet
 from ..data.splits import with_validation
 from ..data.streaming import ImageStream
 from ..environment import describe_environment

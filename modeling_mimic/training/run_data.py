@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.faces import FaceSet
+from ..data.face_set import FaceSet
 from ..data.preparation import merge, prepare
 from ..data.splits import with_fold, with_validation
 from ..errors import MimicError

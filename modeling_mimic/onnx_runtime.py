@@ -4,7 +4,7 @@ from pathlib import Path
 
 import onnxruntime
 
-from ..errors import MimicError, first_line
+from .errors import MimicError, first_line
 
 CUDA = "CUDAExecutionProvider"
 

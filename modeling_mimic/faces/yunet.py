@@ -8,9 +8,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ..onnx_runtime import open_session
 from .crop import cut_square, shrink
 from .geometry import Detection, distinct
-from .runtime import open_session
 from .yunet_file import rewritten_graph
 
 _STRIDES = (8, 16, 32)

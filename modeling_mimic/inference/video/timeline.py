@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .drawing import COLOURS
-from .results import Result
+from ..drawing import COLOURS
+from ..results import Result
 
 _BINS = 2000
 _MOST_PEOPLE = 8  # those longest in view are drawn

@@ -10,8 +10,8 @@ import av
 import cv2
 import numpy as np
 
-from ..errors import MimicError
-from ..images import MAX_PIXELS
+from ...errors import MimicError
+from ...images import MAX_PIXELS
 
 _LOCAL_ONLY = {"protocol_whitelist": "file"}  # a playlist named .mp4 must not reach the network
 _TICK = Fraction(1, 90_000)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .detection import Detector
-from .geometry import Detection, distinct, overlap, whole_pixels
+from ...faces.detection import Detector
+from ...faces.geometry import Detection, distinct, overlap, whole_pixels
 
 SEARCH_INTERVAL = 0.33  # seconds; someone who joins others is noticed within it
 _STILL = 0.33  # mean change of a face's pixels, in their standard deviations: a shift of under 3% of its size

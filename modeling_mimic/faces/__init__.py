@@ -1,0 +1,1 @@
+"""Finding faces, telling whether they can be read, and cutting them out."""

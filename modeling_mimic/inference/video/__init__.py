@@ -1,0 +1,1 @@
+"""Frames, the people in them, and their plots."""
