@@ -7,7 +7,7 @@ from pathlib import Path
 
 from modeling_mimic.evaluation.metrics import percent
 from modeling_mimic.text import markdown_table
-from modeling_mimic.training.study import study_cells
+from modeling_mimic.training.runs.study import study_cells
 
 from .records import load
 

@@ -12,7 +12,7 @@ from transformers import EvalPrediction, Trainer, TrainingArguments, ViTForImage
 from modeling_mimic.data.face_set import FaceSet
 from modeling_mimic.models.configuration_mimic import vit_dimensions
 from modeling_mimic.training.architectures import Mimic
-from modeling_mimic.training.recipe import Recipe
+from modeling_mimic.training.runs.recipe import Recipe
 
 
 class Pictures(torch.utils.data.Dataset[dict[str, Any]]):

@@ -13,10 +13,10 @@ import torch
 from transformers import TrainerCallback
 
 from modeling_mimic.environment import describe_environment
-from modeling_mimic.training.allocator import reuse_freed_memory
-from modeling_mimic.training.assembly import build_trainer, trains_on_cpu
-from modeling_mimic.training.recipe import load_recipe
-from modeling_mimic.training.run_data import held_out, load_data, training_faces
+from modeling_mimic.training.machine.memory import reuse_freed_memory
+from modeling_mimic.training.runs.assembly import build_trainer, trains_on_cpu
+from modeling_mimic.training.runs.data import held_out, load_data, training_faces
+from modeling_mimic.training.runs.recipe import load_recipe
 
 from .records import median_seconds
 from .stock_trainer import build_stock_trainer

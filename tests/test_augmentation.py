@@ -8,8 +8,8 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from modeling_mimic import Augmentation
-from modeling_mimic.training.batches import EpochSampler
-from modeling_mimic.training.degradation import blur, compress, turn_hue
+from modeling_mimic.training.inputs.batches import EpochSampler
+from modeling_mimic.training.inputs.degradation import blur, compress, turn_hue
 
 from .support import UNCHANGED
 

@@ -12,7 +12,7 @@ from benchmarks.render import pages, rendered
 from modeling_mimic.cli import build_parser
 from modeling_mimic.cli.arguments import overrides
 from modeling_mimic.labels import EXPRESSIONS
-from modeling_mimic.training.recipe import load_recipe
+from modeling_mimic.training.runs.recipe import load_recipe
 
 from .support import ROOT, noise, save, write_class_folders, write_video
 

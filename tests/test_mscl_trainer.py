@@ -10,7 +10,7 @@ import torch
 from transformers import TrainerCallback, TrainingArguments, ViTImageProcessor, pipeline
 
 from modeling_mimic import MSCL, CrossEntropy, Distillation, MimicError, MSCLConfig, MSCLTrainer, Optimization
-from modeling_mimic.training.muon import orthogonalise
+from modeling_mimic.training.optim.muon import orthogonalise
 
 from .one_step import gradient
 from .support import CLASSES, ROOT, python, shape_dataset, tiny_mimic, tiny_vit

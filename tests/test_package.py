@@ -10,6 +10,11 @@ from modeling_mimic.artifacts.folder import locate, read_record
 from .support import TRAINING_LIBRARIES, command_in_new_process, python
 
 
+def test_imports_go_down_only():
+    done = python("from importlinter.cli import lint_imports; sys.exit(lint_imports(no_cache=True))", cwd=ROOT)
+    assert done.returncode == 0 and "2 kept" in done.stdout, done.stdout
+
+
 def test_every_public_name_resolves():
     assert [getattr(modeling_mimic, name).__name__ for name in dir(modeling_mimic)] == dir(modeling_mimic)
 

@@ -5,8 +5,8 @@ import pytest
 import yaml
 from PIL import Image
 
-from modeling_mimic.training.recipe import RECIPES, load_recipe
-from modeling_mimic.training.study import STUDIES, read_variants
+from modeling_mimic.training.runs.recipe import RECIPES, load_recipe
+from modeling_mimic.training.runs.study import STUDIES, read_variants
 
 from .support import save, shape_dataset
 

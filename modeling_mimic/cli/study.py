@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from accelerate import PartialState
 
-    from ..training.study import read_variants, run_study
+    from ..training.runs.study import read_variants, run_study
 
     variants = read_variants(args.variants, args.grid)
     table = run_study(

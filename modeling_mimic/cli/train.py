@@ -11,8 +11,8 @@ def run(args: Namespace) -> None:
     from accelerate import PartialState
 
     from ..evaluation.metrics import headline
-    from ..training.recipe import load_recipe
-    from ..training.run import run_recipe
+    from ..training.runs.recipe import load_recipe
+    from ..training.runs.run import run_recipe
 
     record = run_recipe(load_recipe(args.recipe, overrides(args)), args.data, args.output, args.dataset)
     state = PartialState()

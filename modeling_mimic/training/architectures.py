@@ -24,7 +24,7 @@ from ..models.configuration_mimic import vit_dimensions
 from ..models.mae import build_mae, require_maskable
 from ..models.saving import first_convolution, last_linear, load_classifier
 from ..models.vit_weights import read_weights
-from .options import STRICT, Count
+from ..options import STRICT, Count
 
 
 @dataclass(config=STRICT, kw_only=True)

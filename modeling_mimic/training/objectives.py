@@ -12,9 +12,9 @@ from ..artifacts.preprocessing import Preprocessing
 from ..errors import MimicError
 from ..labels import positions
 from ..models.saving import load_classifier
+from ..options import STRICT, NotNegative, Positive, Share
+from .inputs.pixels import standardise
 from .losses import across_ranks, distillation_loss, mscl_loss
-from .options import STRICT, NotNegative, Positive, Share
-from .pixels import standardise
 
 
 class Batch(NamedTuple):

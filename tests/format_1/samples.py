@@ -66,8 +66,9 @@ def _write_inputs():
 
 
 def _stopped(name):
-    from modeling_mimic.cli import main
     from modeling_mimic.training.mscl_trainer import MSCLTrainer
+
+    from modeling_mimic.cli import main
 
     allowed, save = iter(range(RUNS[name][1])), MSCLTrainer._save_checkpoint
 

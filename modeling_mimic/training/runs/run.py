@@ -11,22 +11,22 @@ import numpy as np
 from accelerate import PartialState
 from scipy.special import softmax
 
-from ..artifacts.folder import DIGESTS_FILE, RECORD_FILE, RECORD_FORMAT
-from ..data.face_set import FaceSet
-from ..data.splits import with_validation
-from ..data.streaming import ImageStream
-from ..environment import describe_environment
-from ..evaluation.calibration import MIN_IMAGES, Calibration, fit_calibration
-from ..evaluation.metrics import score
-from ..files import staged, write_json
-from ..models.saving import rescale_logits
-from .allocator import reuse_freed_memory
+from ...artifacts.folder import DIGESTS_FILE, RECORD_FILE, RECORD_FORMAT
+from ...data.face_set import FaceSet
+from ...data.splits import with_validation
+from ...data.streaming import ImageStream
+from ...environment import describe_environment
+from ...evaluation.calibration import MIN_IMAGES, Calibration, fit_calibration
+from ...evaluation.metrics import score
+from ...files import staged, write_json
+from ...models.saving import rescale_logits
+from ..machine.memory import reuse_freed_memory
 from .assembly import build_trainer, trains_on_cpu
-from .mscl_trainer import MSCLTrainer
+from ..trainer import MSCLTrainer
 from .recipe import Recipe
 from .reconstructions import save_reconstructions
-from .run_data import held_out, load_data, training_faces
-from .run_folder import RESULTS_FILE, claimed, require_usable
+from .data import held_out, load_data, training_faces
+from .folder import RESULTS_FILE, claimed, require_usable
 
 
 @dataclass

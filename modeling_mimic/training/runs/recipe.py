@@ -9,15 +9,15 @@ import yaml
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
 from pydantic.dataclasses import dataclass
 
-from ..data.cropping import CropMode
-from ..errors import MimicError
-from .architectures import Architecture
-from .augmentation import Augmentation
-from .objectives import MSCL, CrossEntropy, Distillation, MaskedReconstruction
-from .optimization import Optimization
-from .options import STRICT, Count, NotNegative, Positive, Share
+from ...data.cropping import CropMode
+from ...errors import MimicError
+from ..architectures import Architecture
+from ..inputs.augmentation import Augmentation
+from ..objectives import MSCL, CrossEntropy, Distillation, MaskedReconstruction
+from ..optim.optimization import Optimization
+from ...options import STRICT, Count, NotNegative, Positive, Share
 
-RECIPES = Path(__file__).parent / "recipes"
+RECIPES = Path(__file__).parents[1] / "recipes"
 _TYPED_SECTIONS = ("model", "objective")  # their `name` decides which keys they have
 
 

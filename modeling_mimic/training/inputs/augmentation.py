@@ -8,8 +8,8 @@ from pydantic.dataclasses import dataclass
 from torch import Tensor
 from torch.nn import functional as F
 
+from ...options import STRICT, NotNegative, Positive, Share
 from .degradation import blur, compress, turn_hue
-from .options import STRICT, NotNegative, Positive, Share
 from .pixels import to_grey
 
 

@@ -12,15 +12,15 @@ from typing import Any
 
 from accelerate import PartialState
 
-from ..errors import MimicError
-from ..files import read_json, write_json
-from ..text import csv_text, markdown_table
+from ...errors import MimicError
+from ...files import read_json, write_json
+from ...text import csv_text, markdown_table
 from .recipe import Recipe, load_recipe, parse_yaml
 from .run import run_recipe
-from .run_data import load_data
-from .run_folder import RESULTS_FILE
+from .data import load_data
+from .folder import RESULTS_FILE
 
-STUDIES = Path(__file__).parent / "studies"
+STUDIES = Path(__file__).parents[1] / "studies"
 _METRICS = ("accuracy", "mean_recall")
 logger = logging.getLogger(__name__)
 

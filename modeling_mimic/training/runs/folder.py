@@ -8,8 +8,8 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
-from ..errors import MimicError
-from ..files import read_json, staged, write_json
+from ...errors import MimicError
+from ...files import read_json, staged, write_json
 
 RESULTS_FILE = "results.json"
 _IDENTITY_FILE = "identity.json"

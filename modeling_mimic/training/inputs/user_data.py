@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ..artifacts.folder import locate
-from ..artifacts.preprocessing import PROCESSOR_FILE, Preprocessing
-from ..data.face_set import FaceSet
-from ..data.layouts.columnar import from_dataset
-from ..data.preparation import prepare_source, warn_of_skipped
-from ..data.streaming import ImageStream
-from ..errors import MimicError
-from ..files import read_json
-from ..models.grey_model import GreyClassifier
-from .objectives import classes_of
+from ...artifacts.folder import locate
+from ...artifacts.preprocessing import PROCESSOR_FILE, Preprocessing
+from ...data.face_set import FaceSet
+from ...data.layouts.columnar import from_dataset
+from ...data.preparation import prepare_source, warn_of_skipped
+from ...data.streaming import ImageStream
+from ...errors import MimicError
+from ...files import read_json
+from ...models.grey_model import GreyClassifier
+from ..objectives import classes_of
 
 
 def preprocessing_for(model: Any, processor: Any = None) -> Preprocessing:

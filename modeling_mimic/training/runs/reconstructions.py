@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ..data.streaming import ImageStream
-from .mscl_trainer import MSCLTrainer
-from .pixels import per_channel, plain_view, standardise
+from ...data.streaming import ImageStream
+from ..trainer import MSCLTrainer
+from ..inputs.pixels import per_channel, plain_view, standardise
 
 _COLUMNS = 8
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..artifacts.preprocessing import Preprocessing
-from ..images import LUMA
+from ...artifacts.preprocessing import Preprocessing
+from ...images import LUMA
 
 
 @functools.cache

@@ -8,8 +8,8 @@ from pydantic import Field
 from pydantic.dataclasses import dataclass
 from torch import nn
 
+from ...options import STRICT, Share
 from .muon import Muon
-from .options import STRICT, Share
 
 _LAYER = re.compile(r"^(?:encoder\.blocks|\w+\.layers|\w+\.encoder\.layer)\.(\d+)\.")
 _TOKENS = ("cls_token", "mask_token", "pos_embed", "position_embeddings")

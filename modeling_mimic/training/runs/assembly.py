@@ -11,13 +11,13 @@ import torch
 from transformers import TrainerCallback, set_seed
 from transformers.integrations import get_available_reporting_integrations
 
-from ..artifacts.folder import locate
-from ..data.face_set import FaceSet
-from ..data.streaming import ImageStream
-from ..errors import MimicError
-from .model_inputs import inherited_preprocessing, preprocessing_for
-from .mscl_config import MSCLConfig
-from .mscl_trainer import MSCLTrainer
+from ...artifacts.folder import locate
+from ...data.face_set import FaceSet
+from ...data.streaming import ImageStream
+from ...errors import MimicError
+from ..inputs.user_data import inherited_preprocessing, preprocessing_for
+from ..config import MSCLConfig
+from ..trainer import MSCLTrainer
 from .progress import show_progress
 from .recipe import Recipe
 

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, IterableDataset
 
-from ..data.face_set import FaceSet
-from ..data.streaming import ImageStream
+from ...data.face_set import FaceSet
+from ...data.streaming import ImageStream
 
 _DEVICE_SHARE = 0.25  # of a GPU's memory that the images may take
 

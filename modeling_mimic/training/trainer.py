@@ -20,14 +20,14 @@ from ..errors import MimicError
 from ..evaluation.metrics import summarise
 from ..hub.repository import upload
 from ..models.saving import save_published
-from .augmentation import Augmentation
-from .batches import training_loader
-from .model_inputs import as_faces, preprocessing_for
-from .mscl_config import MSCLConfig
+from .checkpoints import checkpoints_in, is_complete
+from .config import MSCLConfig
+from .inputs.augmentation import Augmentation
+from .inputs.batches import training_loader
+from .inputs.pixels import plain_view, standardise
+from .inputs.user_data import as_faces, preprocessing_for
 from .objectives import MSCL, Batch, Objective
-from .optimization import Optimization
-from .pixels import plain_view, standardise
-from .resuming import checkpoints_in, is_complete
+from .optim.optimization import Optimization
 
 
 class MSCLTrainer(Trainer):

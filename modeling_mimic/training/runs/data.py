@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.face_set import FaceSet
-from ..data.preparation import merge, prepare
-from ..data.splits import with_fold, with_validation
-from ..errors import MimicError
+from ...data.face_set import FaceSet
+from ...data.preparation import merge, prepare
+from ...data.splits import with_fold, with_validation
+from ...errors import MimicError
 from .recipe import Recipe
 
 

@@ -1,0 +1,1 @@
+"""Fitting a training to the machine: memory, precision, compilation and ranks."""
