@@ -11,7 +11,7 @@ from transformers import EvalPrediction, Trainer, TrainingArguments, ViTForImage
 
 from modeling_mimic.data.face_set import FaceSet
 from modeling_mimic.models.configuration_mimic import vit_dimensions
-from modeling_mimic.training.architectures import Mimic
+from modeling_mimic.models.families.mimic import Mimic
 from modeling_mimic.training.runs.recipe import Recipe
 
 

@@ -14,7 +14,8 @@ from transformers import TrainerCallback
 
 from modeling_mimic.environment import describe_environment
 from modeling_mimic.training.machine.memory import reuse_freed_memory
-from modeling_mimic.training.runs.assembly import build_trainer, trains_on_cpu
+from modeling_mimic.training.machine.precision import trains_on_cpu
+from modeling_mimic.training.runs.assembly import build_trainer, checked_input_size
 from modeling_mimic.training.runs.data import held_out, load_data, training_faces
 from modeling_mimic.training.runs.recipe import load_recipe
 
@@ -74,7 +75,7 @@ def measure(piece: dict[str, Any]) -> dict[str, Any]:
     recipe = load_recipe(piece["recipe"], piece["overrides"] + ([f"training.max_steps={steps}"] if steps else []))
     if trains_on_cpu() and not piece["stock"]:
         reuse_freed_memory()
-    faces = load_data(recipe, [piece["data"]], [])
+    faces = load_data(recipe, [piece["data"]], [], checked_input_size(recipe))
     with tempfile.TemporaryDirectory() as folder:
         validation = None if steps else held_out(recipe, faces, "validation")
         trainer: Any = build_trainer(recipe, training_faces(recipe, faces), validation, Path(folder))

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from .errors import MimicError
+from .errors import MimicError, first_line
 
 
 def is_stray(name: str) -> bool:
@@ -70,3 +70,21 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except ValueError as error:
         raise MimicError(f"{path} is damaged: {error}") from error
+
+
+@contextmanager
+def writing(target: str | Path) -> Iterator[None]:
+    """Turn a failed write into one line. torch and safetensors report a full disk with errors of their own."""
+    try:
+        yield
+    except MimicError:
+        raise
+    except Exception as error:
+        raise write_failure(target, error) from error
+
+
+def write_failure(target: str | Path, error: Exception) -> MimicError:
+    existing = next(folder for folder in (Path(target).absolute(), *Path(target).absolute().parents) if folder.exists())
+    free = shutil.disk_usage(existing).free
+    reason = getattr(error, "strerror", None) or first_line(error)
+    return MimicError(f"cannot write {target} (its disk has {free / 1e6:,.0f} MB of space left): {reason}")

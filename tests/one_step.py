@@ -11,7 +11,6 @@ from .support import UNCHANGED, shape_dataset, tiny_mimic
 
 def gradient(folder, batch_size, accumulation=1, weight=1.0):
     model = tiny_mimic(drop_path_rate=0)
-    before = torch.cat([parameter.detach().flatten() for parameter in model.parameters()])
     args = MSCLConfig(
         str(folder),
         max_steps=1,
@@ -25,6 +24,7 @@ def gradient(folder, batch_size, accumulation=1, weight=1.0):
     )
     options = {"augmentation": Augmentation(**UNCHANGED), "optimization": Optimization("sgd", 1, 0)}
     trainer = MSCLTrainer(model, args, shape_dataset(16), objective=MSCL(weight=weight), **options)
+    before = torch.cat([parameter.detach().flatten() for parameter in model.parameters()])
     trainer.train()
     change = before - torch.cat([parameter.detach().flatten() for parameter in model.parameters()])
     return {

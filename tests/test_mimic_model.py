@@ -8,9 +8,10 @@ from transformers import AutoModelForImageClassification, BeitForImageClassifica
 from modeling_mimic import MimicConfig, MimicError, MimicForImageClassification
 from modeling_mimic.artifacts.folder import locate
 from modeling_mimic.artifacts.preprocessing import Preprocessing
-from modeling_mimic.models.mae import build_mae, sine_positions
+from modeling_mimic.models.families import spec_of
+from modeling_mimic.models.families.vit_mae import VitMae, sine_positions
+from modeling_mimic.models.loading import read_weights
 from modeling_mimic.models.saving import save_published
-from modeling_mimic.models.vit_weights import read_weights
 
 from .support import tiny_mimic, tiny_vit
 
@@ -50,7 +51,7 @@ def test_real_mae_weights_give_stock_hidden_states(portrait):
 def test_new_mae_has_the_position_embeddings_of_the_real_one():
     real = read_weights(downloaded("facebook/vit-mae-base"))
     torch.testing.assert_close(sine_positions(14, 768), real["vit.embeddings.position_embeddings"], atol=1e-5, rtol=0)
-    new = build_mae(None, "tiny", 224, 0.75, 512, 1)
+    new = VitMae(name="vit_mae", size="tiny", decoder_num_hidden_layers=1).build([], grey=False)[0]
     torch.testing.assert_close(new.decoder.decoder_pos_embed.data, real["decoder.decoder_pos_embed"], atol=1e-5, rtol=0)
 
 
@@ -91,7 +92,7 @@ def test_a_missing_encoder_weight_is_an_error(tmp_path, lost):
 @pytest.mark.parametrize("pooling", ["mean", "class_token"])
 def test_published_form_is_a_stock_beit_with_the_same_logits(tmp_path, pooling):
     model, pixels = shaken(tiny_mimic(pooling=pooling)), torch.randn(3, 3, 32, 32)
-    save_published(model, model.state_dict(), Preprocessing(32), tmp_path)
+    save_published(model, spec_of(model), model.state_dict(), tmp_path)
     stock, report = BeitForImageClassification.from_pretrained(tmp_path, output_loading_info=True)
     assert not report["missing_keys"] and not report["unexpected_keys"]
     torch.testing.assert_close(stock(pixels).logits, model(pixels).logits, atol=1e-4, rtol=1e-4)
@@ -104,19 +105,18 @@ def test_published_form_is_a_stock_beit_with_the_same_logits(tmp_path, pooling):
 
 def test_a_model_trained_on_grey_reads_colour_as_grey(tmp_path):
     model, colour = shaken(tiny_mimic(num_channels=1)), torch.randn(2, 3, 32, 32)
-    save_published(model, model.state_dict(), Preprocessing(32), tmp_path)
+    save_published(model, spec_of(model), model.state_dict(), tmp_path)
     grey = (colour * torch.tensor([0.299, 0.587, 0.114]).view(3, 1, 1)).sum(1, keepdim=True)
     published = AutoModelForImageClassification.from_pretrained(tmp_path)
     torch.testing.assert_close(published(colour).logits, model(grey).logits, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize(("head", "width"), [("none", 32), ("linear", 512), ("dense", 512)])
-def test_auto_classes_reload_each_head(tmp_path, head, width):
-    model, pixels = shaken(tiny_mimic(projection_head=head)), torch.randn(2, 3, 32, 32)
+def test_auto_classes_reload_our_own_form(tmp_path):
+    model, pixels = shaken(tiny_mimic()), torch.randn(2, 3, 32, 32)
     model.save_pretrained(tmp_path)
-    output = AutoModelForImageClassification.from_pretrained(tmp_path)(pixels)
-    assert output.projections.shape == (2, width)
-    torch.testing.assert_close(output.projections, model(pixels).projections)
+    torch.testing.assert_close(
+        AutoModelForImageClassification.from_pretrained(tmp_path)(pixels).logits, model(pixels).logits
+    )
 
 
 def test_sizes_have_the_published_numbers_of_weights():

@@ -10,6 +10,7 @@ import torch
 from transformers import TrainerCallback, TrainingArguments, ViTImageProcessor, pipeline
 
 from modeling_mimic import MSCL, CrossEntropy, Distillation, MimicError, MSCLConfig, MSCLTrainer, Optimization
+from modeling_mimic.models.families import spec_of
 from modeling_mimic.training.optim.muon import orthogonalise
 
 from .one_step import gradient
@@ -170,8 +171,8 @@ def test_the_loss_never_reads_a_value_back_from_the_device(tmp_path, meta_tensor
 
 def test_layer_decay_and_weight_decay_groups():
     model = tiny_mimic()
-    groups = Optimization(layer_decay=0.5).groups(model, 1.0, 0.1)
-    settings = {id(weight): (group["lr"], group["weight_decay"]) for group in groups for weight in group["params"]}
+    groups = Optimization(layer_decay=0.5).groups(model, spec_of(model), 1.0, 0.1)
+    settings = {name: (group["lr"], group["weight_decay"]) for group in groups for name in group["params"]}
     expected = {
         "classifier.weight": (1, 0.1),
         "norm.weight": (1, 0),
@@ -180,7 +181,7 @@ def test_layer_decay_and_weight_decay_groups():
         "encoder.patch_embed.weight": (0.125, 0.1),
         "encoder.pos_embed": (0.125, 0),
     }
-    assert {name: settings[id(model.get_parameter(name))] for name in expected} == expected
+    assert {name: settings[name] for name in expected} == expected
     assert groups[0]["lr"] == 1 and len(settings) == len(list(model.parameters()))
 
 

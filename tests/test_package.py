@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 import modeling_mimic
-from modeling_mimic.artifacts.folder import locate, read_record
+from modeling_mimic.artifacts.folder import locate
+from modeling_mimic.artifacts.record import read_record
 
-from .support import TRAINING_LIBRARIES, command_in_new_process, python
+from .support import ROOT, TRAINING_LIBRARIES, command_in_new_process, python
 
 
 def test_imports_go_down_only():
@@ -59,7 +60,7 @@ def test_a_command_that_lacks_an_extra_names_the_line_that_installs_it(tmp_path,
 
 
 def test_the_embedded_model_gets_the_figures_that_it_is_published_with(real_layout):
-    results, published = modeling_mimic.evaluate_model("nano", real_layout("csv")), read_record(locate("nano"))["test"]
+    results, published = modeling_mimic.evaluate_model("nano", real_layout("csv")), read_record(locate("nano")).test
     assert (results["images"], results["leaked_images"]) == (3153, 259)
     for figure in ("accuracy", "mean_recall", "ece"):
         assert results[figure] == pytest.approx(published[figure], abs=0.008 if figure == "mean_recall" else 0.003)

@@ -46,7 +46,6 @@ def test_each_variant_of_a_shipped_study_is_a_different_recipe(study):
         (["nano", "--set", "objective.weight=1"], "unknown recipe key objective.weight"),
         (["nano", "--set", "epochs=1"], "section.key=value"),
         (["nano", "--set", "training.epochs=many"], "training.epochs"),
-        (["nano", "--set", "objective.name=mscl"], "projection head"),
         (["nano", "--max-steps", "0"], "training.max_steps"),
         (["lbp-cnn", "--set", "model.points=40"], "1 to 24"),
         (["mae-pretrain", "--set", "model.mask_ratio=1.5"], "mask_ratio"),

@@ -5,13 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import MimicError, first_line
-from ..files import read_json
 
 EMBEDDED = Path(__file__).parents[1] / "pretrained"
 ONNX_FILE = "model.onnx"
 RECORD_FILE = "run.json"
 DIGESTS_FILE = "training_digests.npy"  # lets `evaluate` spot training images in any data set; never published
-RECORD_FORMAT = 1
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -20,10 +18,14 @@ def looks_like_hub_id(name: str) -> bool:
     return bool(_HUB_ID.fullmatch(name)) and not Path(name).parent.exists()
 
 
+def is_embedded(model: str | Path) -> bool:
+    return model in ("nano",)
+
+
 def locate(model: str | Path, weights: tuple[str, ...] = ("*.safetensors",)) -> Path:
     """Return the folder with the model's files, downloading them if need be. Pickled weights are never fetched."""
-    if model == "nano":
-        return EMBEDDED / "nano"
+    if is_embedded(model):
+        return EMBEDDED / model
     for folder in (Path(model), Path(model) / "model"):
         if (folder / "config.json").is_file():
             return folder
@@ -45,11 +47,6 @@ def locate(model: str | Path, weights: tuple[str, ...] = ("*.safetensors",)) -> 
 
 
 def model_classes(config: dict[str, Any]) -> list[str]:
-    """Return the classes of a config.json in the order of the logits."""
-    names = {int(index): str(name) for index, name in config.get("id2label", {}).items()}
-    return [names[index] for index in sorted(names)]
-
-
-def read_record(folder: Path) -> dict[str, Any]:
-    """Return the record of the run that made a model; empty for models trained elsewhere."""
-    return read_json(folder / RECORD_FILE) if (folder / RECORD_FILE).is_file() else {}
+    """Return the classes of a config.json in the order of the logits. timm's files call them `label_names`."""
+    names = config.get("id2label") or dict(enumerate(config.get("label_names") or ()))
+    return [str(names[index]) for index in sorted(names, key=int)]

@@ -36,6 +36,10 @@ class Preprocessing:
         return cls(size, mean, std, int(config.get("resample", 2)))
 
     @classmethod
+    def unstandardised(cls, size: int) -> Self:
+        return cls(size, (0, 0, 0), (1, 1, 1))
+
+    @classmethod
     def load(cls, folder: Path) -> Self:
         return cls.from_dict(read_json(folder / PROCESSOR_FILE))
 

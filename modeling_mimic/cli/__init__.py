@@ -12,8 +12,8 @@ from . import data, demo, evaluate, export, predict, push, study, train
 
 _COMMANDS = (predict, train, evaluate, data, study, export, push, demo)
 _TRAINING_LIBRARIES = (
-    "accelerate datasets evaluate filelock jinja2 joblib onnxscript pydantic safetensors scipy sklearn torch "
-    "torchvision transformers yaml"
+    "accelerate datasets evaluate filelock jinja2 joblib onnxscript psutil pydantic safetensors scipy sklearn timm "
+    "torch torchvision transformers yaml"
 )
 _EXTRA_WITH = dict.fromkeys(_TRAINING_LIBRARIES.split(), "train") | {"gradio": "demo"}
 

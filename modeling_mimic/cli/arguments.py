@@ -11,7 +11,7 @@ def add_run_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "recipe",
         metavar="RECIPE",
-        help="a YAML file, or mimic-base, mimic-large, mimic-tiny, mimic-paper, mae-pretrain, nano, "
+        help="a YAML file, or mimic-base, mimic-large, mimic-tiny, mimic-dinov2, mimic-paper, mae-pretrain, nano, "
         "nano-finetune, lbp-cnn or multi-granularity",
     )
     parser.add_argument(

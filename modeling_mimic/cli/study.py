@@ -21,13 +21,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from accelerate import PartialState
-
+    from ..training.machine.ranks import join_ranks
     from ..training.runs.study import read_variants, run_study
 
     variants = read_variants(args.variants, args.grid)
     table = run_study(
         args.recipe, overrides(args), variants, args.data, args.output, args.dataset, args.seeds, args.folds, args.test
     )
-    PartialState().print(table)
-    PartialState().destroy_process_group()
+    join_ranks().print(table)
+    join_ranks().destroy_process_group()

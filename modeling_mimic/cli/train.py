@@ -8,17 +8,17 @@ add_arguments = add_run_arguments
 
 
 def run(args: Namespace) -> None:
-    from accelerate import PartialState
-
     from ..evaluation.metrics import headline
+    from ..training.machine.ranks import join_ranks
+    from ..training.runs.folder import format_of
     from ..training.runs.recipe import load_recipe
     from ..training.runs.run import run_recipe
 
-    record = run_recipe(load_recipe(args.recipe, overrides(args)), args.data, args.output, args.dataset)
-    state = PartialState()
+    recipe = load_recipe(args.recipe, overrides(args), format_of(args.output))
+    record = run_recipe(recipe, args.data, args.output, args.dataset)
+    state = join_ranks()
     if state.is_main_process:
-        for split in ("validation", "test"):
-            if split in record:
-                print(f"{split}: {headline(record[split])}")
+        for split, scores in record.scores.items():
+            print(f"{split}: {headline(scores)}")
         print(f"model: {args.output / 'model'}")
     state.destroy_process_group()

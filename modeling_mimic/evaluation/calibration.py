@@ -1,24 +1,14 @@
 """Calibration on validation data: an offset for each class, a lift for the rare ones, then one temperature."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
+from ..artifacts.record import Calibration
 from .metrics import summarise
 
 MIN_IMAGES = 100  # a fit to fewer follows their noise
 _TEMPERATURES = (0.2, 5.0)
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """Calibrated logits are `(logits + offsets) / temperature`."""
-
-    temperature: float
-    prior_strength: float
-    offsets: list[float]
 
 
 def fit_calibration(
@@ -35,7 +25,9 @@ def fit_calibration(
     strength = max(np.linspace(0, 1, 21).tolist(), key=merit) if recall_weight else 0.0
     offsets = offsets + strength * lift
     fit = minimize_scalar(lambda by: _surprise((logits + offsets) / by, labels), bounds=_TEMPERATURES, method="bounded")
-    return Calibration(float(fit.x), strength, offsets.tolist())
+    return Calibration(
+        temperature=float(fit.x), prior_strength=strength, offsets=offsets.tolist(), lift=(strength * lift).tolist()
+    )
 
 
 def _class_offsets(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:

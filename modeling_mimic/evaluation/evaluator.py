@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from ..artifacts.folder import DIGESTS_FILE, RECORD_FORMAT, read_record
+from ..artifacts.folder import DIGESTS_FILE
+from ..artifacts.record import RunRecord, read_record
 from ..data.cropping import CropMode
 from ..data.face_set import FaceSet
 from ..data.listing import SPLITS
@@ -20,6 +21,7 @@ from ..inference.classifier import Classifier
 from ..labels import positions
 from .metrics import score
 
+RESULTS_FORMAT = 1
 logger = logging.getLogger(__name__)
 
 
@@ -54,7 +56,7 @@ def evaluate_model(
     batches = tqdm(scored.batches(64), "scoring", unit=" batches", delay=2, disable=None, leave=False)
     probabilities = np.concatenate([classifier(batch.rgb())[:, order] for batch in batches])
     results = score(probabilities, scored, seen) | {
-        "format": RECORD_FORMAT,
+        "format": RESULTS_FORMAT,
         "model": str(model),
         "split": split,
         "classes_the_model_lacks": only_data,
@@ -79,21 +81,23 @@ def evaluate_model(
     return results
 
 
-def _choose_split(faces: FaceSet, split: str | None, record: dict[str, Any]) -> tuple[str, FaceSet, np.ndarray]:
+def _choose_split(faces: FaceSet, split: str | None, record: RunRecord | None) -> tuple[str, FaceSet, np.ndarray]:
     """Return the split's name, its images, and the digests of the training images beside it."""
-    published, options = faces, record.get("recipe", {}).get("data", {})
-    trained_here = faces.content_id() in record.get("data", {}).get("sources", [])
-    if trained_here and options.get("folds"):
+    published, nothing_seen = faces, faces.digests[:0]
+    run = record if record and faces.content_id() in record.data.sources else None  # if it trained on this data
+    options = run.recipe["data"] if run else {}
+    if options.get("folds"):
         faces = with_fold(faces, options["fold"], options["folds"])
     if split is None:
         present = [name for name in ("test", "validation") if len(faces.split(name))]
-        split = present[0] if present else "validation" if trained_here else "all"
+        split = present[0] if present else "validation" if run else "all"
     if split == "all":
-        return split, published, with_validation(faces).split("train").digests[: None if trained_here else 0]
-    if split != "test" or trained_here:
-        reshuffled = trained_here and options.get("reshuffles", 1) > 1
-        faces = with_validation(faces, record["kept_round"] if reshuffled else 0, reshuffled)
+        return split, published, with_validation(faces).split("train").digests if run else nothing_seen
+    if run and options["reshuffles"] > 1:
+        faces = with_validation(faces, run.kept_round, reshuffle=True)
+    elif run or split != "test":
+        faces = with_validation(faces)
     if not len(faces.split(split)):
         present = [name for name in SPLITS if len(with_validation(faces).split(name))]
         raise MimicError(f"the data has no {split} split; choose {', '.join(present)} or all")
-    return split, faces.split(split), faces.split("train").digests[: 0 if split == "train" else None]
+    return split, faces.split(split), nothing_seen if split == "train" else faces.split("train").digests

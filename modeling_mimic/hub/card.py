@@ -8,7 +8,8 @@ import jinja2
 import yaml
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 
-from ..artifacts.folder import looks_like_hub_id, model_classes, read_record
+from ..artifacts.folder import looks_like_hub_id, model_classes
+from ..artifacts.record import read_record
 from ..evaluation.metrics import percent
 from ..files import read_json
 from ..text import markdown_text
@@ -25,9 +26,10 @@ _METRICS = {
 def render_card(folder: Path, repository: str | None = None, title: str | None = None) -> str:
     config, record = read_json(folder / "config.json"), read_record(folder)
     name = repository or "path/to/this/folder"
-    split = next((split for split in ("test", "validation") if split in record), None)
+    scores = record.scores if record else {}
+    split = next(reversed(scores), None)
     classifies = config.get("model_type") != "vit_mae"
-    start = record.get("recipe", {}).get("model", {}).get("start")
+    start = record.recipe["model"].get("start") if record else None
     title = title or (repository or f"{config.get('model_type')} for facial expressions").rpartition("/")[2]
     metadata = ModelCardData(
         model_name=title,
@@ -35,7 +37,7 @@ def render_card(folder: Path, repository: str | None = None, title: str | None =
         pipeline_tag="image-classification" if classifies else None,
         tags=["facial-expression-recognition", "mimic-fer"],
         base_model=start if start and looks_like_hub_id(start) else None,
-        eval_results=_eval_results(record[split], split) if split else None,
+        eval_results=_eval_results(scores[split], split) if split else None,
     )
     environment = jinja2.Environment(trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined)
     environment.filters |= {"text": markdown_text, "percent": percent}
@@ -45,11 +47,12 @@ def render_card(folder: Path, repository: str | None = None, title: str | None =
         classifies=classifies,
         classes=model_classes(config),
         custom_code="auto_map" in config,
+        needs_timm=config.get("model_type") == "timm_wrapper",
         record=record,
-        splits=[split for split in ("validation", "test") if split in record],
+        splits=list(scores),
         split=split,
         start=start,
-        recipe=yaml.safe_dump(record.get("recipe"), sort_keys=False, default_flow_style=None, width=110).strip(),
+        recipe=yaml.safe_dump(record and record.recipe, sort_keys=False, default_flow_style=None, width=110).strip(),
     )
     return str(ModelCard(f"---\n{metadata.to_yaml()}\n---\n\n{body}\n"))
 

@@ -3,14 +3,16 @@
 import shutil
 from pathlib import Path
 
-from transformers import AutoModelForPreTraining
+from transformers import AutoModelForPreTraining, PreTrainedModel
 
 from ..artifacts.folder import ONNX_FILE, RECORD_FILE, locate
 from ..artifacts.preprocessing import PROCESSOR_FILE, Preprocessing
+from ..artifacts.record import read_record
 from ..errors import MimicError
-from ..files import read_json, require_empty, staged, write_json
-from ..models.configuration_mimic import MimicConfig
-from ..models.saving import load_classifier, save_published
+from ..files import read_json, require_empty, staged, writing
+from ..models.families import Auto, family_of, spec_of
+from ..models.loading import load_model
+from ..models.saving import save_published
 from ..models.torch_backend import TorchBackend
 from .card import render_card
 from .onnx_export import write_onnx
@@ -23,19 +25,24 @@ def export(model: str | Path, output: str | Path, repository: str | None = None)
     source = locate(model)
     if not (source / PROCESSOR_FILE).is_file():
         raise MimicError(f"{source} has no {PROCESSOR_FILE}; export a finished model, not a training checkpoint")
+    record = read_record(source)
     with staged(output) as draft:
         if read_json(source / "config.json").get("model_type") == "vit_mae":  # no classifier, so no ONNX file
-            encoder = load_classifier(source, AutoModelForPreTraining)
-            save_published(encoder, encoder.state_dict(), Preprocessing.load(source), draft)
+            _write_checkpoint(load_model(source, AutoModelForPreTraining), source, draft)
         else:
             backend = TorchBackend(source, "cpu")
-            if isinstance(backend.model.config, MimicConfig):
-                save_published(backend.model, backend.model.state_dict(), Preprocessing.load(source), draft)
-            else:
-                backend.model.save_pretrained(draft, max_shard_size="50GB")
-                shutil.copyfile(source / PROCESSOR_FILE, draft / PROCESSOR_FILE)
+            _write_checkpoint(backend.model, source, draft)
             write_onnx(backend, draft / ONNX_FILE)
-        if (source / RECORD_FILE).is_file():
-            write_json(draft / RECORD_FILE, read_json(source / RECORD_FILE))
+        if record:
+            record.save(draft / RECORD_FILE)
         (draft / "README.md").write_text(render_card(draft, repository), encoding="utf-8")
     return output
+
+
+def _write_checkpoint(model: PreTrainedModel, source: Path, folder: Path) -> None:
+    if family_of(model) is not Auto:
+        save_published(model, spec_of(model, Preprocessing.load(source)), model.state_dict(), folder)
+        return
+    with writing(folder):  # it is in its published form already, with whatever processor it came with
+        model.save_pretrained(folder, max_shard_size="50GB")
+        shutil.copyfile(source / PROCESSOR_FILE, folder / PROCESSOR_FILE)

@@ -11,19 +11,7 @@ from huggingface_hub.utils import validate_repo_id
 from ..artifacts.folder import ONNX_FILE, RECORD_FILE
 from ..errors import MimicError, first_line
 
-PUBLISHED_FILES = (
-    "config.json",
-    "model.safetensors",
-    "preprocessor_config.json",
-    ONNX_FILE,
-    RECORD_FILE,
-    "README.md",
-    "grey_model.py",
-    "configuration_lbp_cnn.py",
-    "modeling_lbp_cnn.py",
-    "configuration_multi_granularity.py",
-    "modeling_multi_granularity.py",
-)
+_MODEL_FILES = ("config.json", "model.safetensors", "preprocessor_config.json", ONNX_FILE, RECORD_FILE, "README.md")
 _REFUSALS = {
     401: "the Hub did not accept the token; run `hf auth login`",
     403: "the token may not write to {repository}",
@@ -31,8 +19,14 @@ _REFUSALS = {
 }
 
 
+def _publishable() -> list[str]:
+    from ..models.families import FAMILIES  # it loads torch, which a refused push need not wait for
+
+    return [*_MODEL_FILES, *dict.fromkeys(name for family in FAMILIES for name in family.code_files)]
+
+
 def published_files(folder: Path) -> list[Path]:
-    return [folder / name for name in PUBLISHED_FILES if (folder / name).is_file()]
+    return [folder / name for name in _publishable() if (folder / name).is_file()]
 
 
 def require_valid_id(repository: str) -> None:
@@ -67,7 +61,7 @@ def upload(folder: Path, repository: str, public: bool, token: str | None, messa
     present = check_destination(repository, public, token)
     files = published_files(folder)
     # An earlier model's ONNX file or record would be taken for this one's. A card is its owner's text, and stays.
-    outdated = present & set(PUBLISHED_FILES) - {file.name for file in files} - {"README.md"}
+    outdated = present & set(_publishable()) - {file.name for file in files} - {"README.md"}
     with _hub_errors(repository):
         api = HfApi(token=token)
         address = api.create_repo(repository, private=not public, exist_ok=True)

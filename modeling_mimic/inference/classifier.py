@@ -23,12 +23,13 @@ _SMALL_MODEL = 20_000_000  # bytes; more threads or a GPU would only slow such a
 class Backend(Protocol):
     size: int  # the side at which to cut faces
     batch_size: int
+    classes: list[str]  # as the model spells them
 
     def __call__(self, faces: Sequence[np.ndarray]) -> np.ndarray:
         """Return the logits of RGB uint8 faces."""
 
     def features(self, faces: Sequence[np.ndarray]) -> np.ndarray:
-        """Return what the last linear layer reads."""
+        """Return the pooled features that the head reads."""
 
 
 class OnnxBackend:
@@ -37,6 +38,7 @@ class OnnxBackend:
     def __init__(self, folder: Path, threads: int | None, cuda: bool) -> None:
         self.preprocessing = Preprocessing.load(folder)
         self.size = self.preprocessing.size
+        self.classes = model_classes(read_json(folder / "config.json")) or ["LABEL_0", "LABEL_1"]
         self._file, self._options = folder / ONNX_FILE, (threads or int(_is_small(folder)), cuda)
         self._session = open_session(self._file, *self._options)
 
@@ -51,8 +53,8 @@ class OnnxBackend:
         import onnx
 
         model = onnx.load(self._file)
-        last_linear = [node for node in model.graph.node if node.op_type in ("Gemm", "MatMul")][-1]
-        model.graph.output.append(onnx.ValueInfoProto(name=last_linear.input[0]))
+        head = [node for node in model.graph.node if node.op_type in ("Gemm", "MatMul", "Conv")][-1]
+        model.graph.output.append(onnx.ValueInfoProto(name=head.input[0]))
         return open_session(model.SerializeToString(), *self._options)
 
 
@@ -61,13 +63,6 @@ class Classifier:
 
     def __init__(self, model: str | Path = "nano", device: str | None = None, threads: int | None = None) -> None:
         self.folder = locate(model, weights=(ONNX_FILE,))
-        names = model_classes(read_json(self.folder / "config.json")) or ["LABEL_0", "LABEL_1"]
-        self.classes = [canonical(name) for name in names]
-        # ImageNet, for one, has two classes with one name.
-        self.classes = [
-            name if self.classes.index(name) == index else f"{name} ({index})"
-            for index, name in enumerate(self.classes)
-        ]
         self.backend: Backend
         if _runs_in_onnx(self.folder, device):
             cuda = has_cuda() and (device == "cuda" or (device is None and not _is_small(self.folder)))
@@ -76,6 +71,9 @@ class Classifier:
             from ..models.torch_backend import TorchBackend
 
             self.backend = TorchBackend(locate(model), device, threads)
+        names = [canonical(name) for name in self.backend.classes]
+        # ImageNet, for one, has two classes with one name.
+        self.classes = [name if names.index(name) == index else f"{name} ({index})" for index, name in enumerate(names)]
 
     def __call__(self, faces: Sequence[np.ndarray]) -> np.ndarray:
         """Return [faces, classes] probabilities."""

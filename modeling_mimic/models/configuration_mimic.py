@@ -43,15 +43,11 @@ class MimicConfig(PreTrainedConfig):
         layer_norm_eps: float = 1e-6,
         drop_path_rate: float = 0.1,
         pooling: str = "mean",
-        projection_head: str = "dense",
-        projection_size: int = 512,
         **kwargs: Any,
     ) -> None:
         require_whole_patches(image_size, patch_size)
         if pooling not in ("mean", "class_token"):
             raise MimicError(f"pooling must be mean or class_token, not {pooling!r}")
-        if projection_head not in ("none", "linear", "dense"):
-            raise MimicError(f"projection_head must be none, linear or dense, not {projection_head!r}")
         if not 0 <= drop_path_rate < 1:
             raise MimicError(f"drop_path_rate must be at least 0 and below 1, not {drop_path_rate}")
         if hidden_size % num_attention_heads:
@@ -66,8 +62,6 @@ class MimicConfig(PreTrainedConfig):
         self.layer_norm_eps = layer_norm_eps
         self.drop_path_rate = drop_path_rate
         self.pooling = pooling
-        self.projection_head = projection_head
-        self.projection_size = projection_size
         super().__init__(**kwargs)
 
     @classmethod

@@ -1,6 +1,5 @@
-"""MIMIC's network: a plain ViT, pooling, then a classifier and a projection head side by side."""
+"""MIMIC's network: a plain ViT, pooling and a classifier. The projection head belongs to the MSCL objective."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,18 +7,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import PreTrainedModel, initialization
-from transformers.utils import ModelOutput
+from transformers.modeling_outputs import ImageClassifierOutput
 
 from ..errors import MimicError
 from .configuration_mimic import MimicConfig
 from .vit_weights import load_encoder, read_encoder
-
-
-@dataclass
-class MimicOutput(ModelOutput):
-    loss: Tensor | None = None
-    logits: Tensor | None = None
-    projections: Tensor | None = None
 
 
 class Attention(nn.Module):
@@ -84,23 +76,14 @@ class MimicEncoder(nn.Module):
         return tokens
 
 
-def build_projection_head(config: MimicConfig) -> nn.Module:
-    width = config.hidden_size
-    if config.projection_head == "dense":
-        return nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, config.projection_size))
-    return nn.Linear(width, config.projection_size) if config.projection_head == "linear" else nn.Identity()
-
-
 class MimicForImageClassification(PreTrainedModel):
     config_class = MimicConfig
     main_input_name = "pixel_values"
-    _no_split_modules = ("MimicBlock",)
 
     def __init__(self, config: MimicConfig) -> None:
         super().__init__(config)
         self.encoder = MimicEncoder(config)
         self.norm = nn.LayerNorm(config.hidden_size, config.layer_norm_eps)
-        self.projection_head = build_projection_head(config)
         self.classifier = nn.Linear(config.hidden_size, config.num_labels)
         self.post_init()
 
@@ -122,16 +105,17 @@ class MimicForImageClassification(PreTrainedModel):
     @classmethod
     def from_pretrained(cls, checkpoint: str | Path, *args: Any, **kwargs: Any) -> Any:
         """Refuse other architectures' files, of which transformers would load nothing and only warn."""
-        kind = getattr(kwargs.get("config"), "model_type", None) or MimicConfig.get_config_dict(checkpoint, **kwargs)[
-            0
-        ].get("model_type")
+        kind = getattr(kwargs.get("config"), "model_type", None)
+        if kind is None:
+            stored, _ = MimicConfig.get_config_dict(checkpoint, **kwargs)
+            kind = stored.get("model_type")
         if kind != MimicConfig.model_type:
             raise MimicError(f"{checkpoint} is saved as {kind}; load it with the Auto class, or use from_encoder")
         return super().from_pretrained(checkpoint, *args, **kwargs)
 
-    def forward(self, pixel_values: Tensor, labels: Tensor | None = None) -> MimicOutput:
+    def forward(self, pixel_values: Tensor, labels: Tensor | None = None) -> ImageClassifierOutput:
         tokens = self.encoder(pixel_values)  # [batch, 1 + patches, width]
         features = self.norm(tokens[:, 1:].mean(dim=1) if self.config.pooling == "mean" else tokens[:, 0])
         logits = self.classifier(features)
         loss = None if labels is None else F.cross_entropy(logits, labels)
-        return MimicOutput(loss=loss, logits=logits, projections=self.projection_head(features))
+        return ImageClassifierOutput(loss=loss, logits=logits)

@@ -1,15 +1,19 @@
 """Running any transformers image classifier with its own image processor, as `pipeline` would."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
 from PIL import Image
-from transformers import AutoImageProcessor
 
-from ..errors import MimicError, first_line
-from .saving import last_linear, load_classifier
+from ..artifacts.preprocessing import Preprocessing
+from ..errors import MimicError
+from .families import spec_of
+from .loading import load_model, load_processor
+from .spec import FeatureTap
+from .transplanting import classes_of
 
 
 class TorchBackend:
@@ -21,11 +25,9 @@ class TorchBackend:
         if threads:
             torch.set_num_threads(threads)
         self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        self.model = load_classifier(folder).to(self.device)
-        try:
-            self.processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
-        except (OSError, ValueError) as error:
-            raise MimicError(f"cannot load the image processor in {folder}: {first_line(error)}") from error
+        self.model = load_model(folder).to(self.device)
+        self.processor = load_processor(folder)
+        self.classes = classes_of(self.model)
         self.size: int = self.pixel_values([np.zeros((64, 64, 3), np.uint8)]).shape[-1]
 
     def pixel_values(self, faces: Sequence[np.ndarray]) -> torch.Tensor:
@@ -36,7 +38,10 @@ class TorchBackend:
         return self.model(self.pixel_values(faces).to(self.device)).logits.float().cpu().numpy()
 
     def features(self, faces: Sequence[np.ndarray]) -> np.ndarray:
-        read: list[torch.Tensor] = []
-        with last_linear(self.model)[1].register_forward_pre_hook(lambda _, inputs: read.append(inputs[0].cpu())):
-            self(faces)
-        return read[-1].flatten(1).numpy()
+        tap = self._tap
+        with torch.inference_mode():
+            return tap(self.model, self.pixel_values(faces).to(self.device))[1].cpu().numpy()
+
+    @cached_property
+    def _tap(self) -> FeatureTap:
+        return FeatureTap(self.model, spec_of(self.model, Preprocessing(self.size)))

@@ -3,23 +3,20 @@
 `from_pretrained` across architectures loads nothing, or the wrong thing, with only a warning.
 """
 
-import math
 import re
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file
-from torch import Tensor, nn
-from torch.nn import functional as F
+from torch import nn
 
 from ..artifacts.folder import locate
-from ..errors import MimicError, first_line
+from ..errors import MimicError
 from ..files import read_json
 from .configuration_mimic import vit_dimensions
-
-Weights = dict[str, Tensor]
+from .loading import read_weights
+from .spec import Weights
+from .transplanting import resample_positions
 
 _DIMENSIONS = ("patch_size", "hidden_size", "num_hidden_layers", "num_attention_heads", "intermediate_size")
 _QKV = ("query", "key", "value")
@@ -36,16 +33,6 @@ _STOCK_NAMES = (
     ("mlp.fc1.", "intermediate.dense."),
     ("mlp.fc2.", "output.dense."),
 )
-
-
-def read_weights(folder: Path) -> Weights:
-    files = sorted(folder.glob("model*.safetensors"))
-    if not files:
-        raise MimicError(f"{folder} has no model.safetensors; pickled weights are not loaded")
-    try:
-        return {name: tensor for file in files for name, tensor in load_file(file).items()}
-    except SafetensorError as error:
-        raise MimicError(f"the weights in {folder} are damaged: {first_line(error)}") from error
 
 
 def read_encoder(checkpoint: str | Path) -> tuple[dict[str, Any], Weights]:
@@ -71,7 +58,7 @@ def load_encoder(model: nn.Module, weights: Weights, source: str) -> None:
     if odd := sorted(wanted.keys() ^ given.keys()):
         verb = "lacks" if odd[0] in wanted else "has no place in a plain ViT for"
         raise MimicError(f"{source} {verb} the encoder weight {odd[0]} ({len(odd)} do not match)")
-    given["encoder.pos_embed"] = resize_positions(given["encoder.pos_embed"], wanted["encoder.pos_embed"].shape[1])
+    given["encoder.pos_embed"] = resample_positions(given["encoder.pos_embed"], wanted["encoder.pos_embed"].shape)
     if wanted["encoder.patch_embed.weight"].shape[1] == 1:
         given["encoder.patch_embed.weight"] = given["encoder.patch_embed.weight"].sum(dim=1, keepdim=True)
     for name, value in given.items():
@@ -80,18 +67,8 @@ def load_encoder(model: nn.Module, weights: Weights, source: str) -> None:
     model.load_state_dict(given, strict=False)
 
 
-def resize_positions(positions: Tensor, tokens: int) -> Tensor:
-    """Resample [1, 1 + patches, width] position embeddings to another square grid."""
-    if positions.shape[1] == tokens:
-        return positions
-    old, new = math.isqrt(positions.shape[1] - 1), math.isqrt(tokens - 1)
-    grid = positions[:, 1:].unflatten(1, (old, old)).permute(0, 3, 1, 2).float()
-    grid = F.interpolate(grid, (new, new), mode="bicubic", antialias=True)
-    return torch.cat([positions[:, :1], grid.flatten(2).transpose(1, 2)], dim=1)
-
-
 def to_beit(weights: Weights, pooling: str) -> Weights:
-    """Rename for `BeitForImageClassification`, which computes the same function. The projection head is dropped."""
+    """Rename for `BeitForImageClassification`, which computes the same function."""
     stock = {}
     for name, value in weights.items():
         owner, _, rest = name.partition(".")

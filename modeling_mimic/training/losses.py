@@ -31,6 +31,11 @@ def distillation_loss(logits: Tensor, teacher_logits: Tensor, temperature: float
     return F.kl_div(student, teacher, reduction="batchmean", log_target=True) * temperature**2
 
 
+def feature_loss(projections: Tensor, teacher_features: Tensor) -> Tensor:
+    """Squared error to the teacher's [n, width] features, each row standardised so that any teacher weighs the same."""
+    return F.mse_loss(projections.float(), F.layer_norm(teacher_features.float(), teacher_features.shape[1:]))
+
+
 def across_ranks(local: Tensor) -> Tensor:
     """Join every rank's rows, for a loss that each rank then computes whole.
 

@@ -1,5 +1,7 @@
 """Objectives: `(model, batch) -> named loss terms`. The trainer minimises the sum of the terms."""
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple
 
 import torch
@@ -7,14 +9,9 @@ from pydantic.dataclasses import dataclass
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..artifacts.folder import locate, model_classes
-from ..artifacts.preprocessing import Preprocessing
-from ..errors import MimicError
-from ..labels import positions
-from ..models.saving import load_classifier
-from ..options import STRICT, NotNegative, Positive, Share
-from .inputs.pixels import standardise
-from .losses import across_ranks, distillation_loss, mscl_loss
+from ..options import STRICT, Count, NotNegative, Positive, Share
+from .losses import across_ranks, distillation_loss, feature_loss, mscl_loss
+from .teacher import Teacher
 
 
 class Batch(NamedTuple):
@@ -23,13 +20,30 @@ class Batch(NamedTuple):
     targets: Tensor  # [views, classes] label distributions
 
 
+class Setting(NamedTuple):
+    """What an objective is told before training."""
+
+    classes: list[str]
+    device: torch.device
+    # Runs a frozen model on images, in the training's precision and in pieces that fit the memory.
+    run_frozen: Callable[[Callable[[Tensor], tuple[Tensor, ...]], Tensor], list[Tensor]]
+
+
 class Objective:
     needs_labels: ClassVar[bool] = True
 
-    def prepare(self, model: nn.Module, device: torch.device) -> None:
-        """Run once, before the model is wrapped. DDP refuses trainable weights that get no gradient."""
-        if hasattr(model, "projection_head"):
-            model.get_submodule("projection_head").requires_grad_(False)
+    def check(self) -> None:
+        """Refuse what cannot work. A run calls this before it prepares the data."""
+
+    def projection_head(self, width: int) -> nn.Module | None:
+        """Return a module that reads the model's [views, width] pooled features, and trains with it.
+
+        Its result is the `projections` of the model's output. Checkpoints keep it; the saved model does not.
+        """
+        return None
+
+    def prepare(self, setting: Setting) -> None:
+        """Run once, before training."""
 
     def __call__(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
         raise NotImplementedError
@@ -51,12 +65,13 @@ class MSCL(Objective):
     temperature: Positive = 0.07
     threshold: Share = 0.5
     name: Literal["mscl"] = "mscl"
+    head: Literal["dense", "linear", "none"] = "dense"
+    projection_size: Count = 512
 
-    def prepare(self, model: nn.Module, device: torch.device) -> None:
-        if not hasattr(model, "projection_head"):
-            raise MimicError(
-                f"MSCL needs a model with a projection head; train {type(model).__name__} with cross_entropy"
-            )
+    def projection_head(self, width: int) -> nn.Module:
+        if self.head == "dense":
+            return nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, self.projection_size))
+        return nn.Linear(width, self.projection_size) if self.head == "linear" else nn.Identity()
 
     def __call__(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
         output = model(batch.pixel_values)
@@ -69,33 +84,40 @@ class MSCL(Objective):
 
 @dataclass(config=STRICT)
 class Distillation(Objective):
-    """Learn from a teacher's scores on the same augmented images; the labels get the remaining weight."""
+    """Learn from a teacher's scores on the same augmented images; the labels get the remaining weight.
+
+    With `feature_weight`, a linear map of the student's features also learns the teacher's.
+    """
 
     teacher: str
     weight: Share = 0.5
     temperature: Positive = 2.0
     name: Literal["distillation"] = "distillation"
+    feature_weight: NotNegative = 0.0
 
-    def prepare(self, model: nn.Module, device: torch.device) -> None:
-        super().prepare(model, device)
-        folder = locate(self.teacher)
-        self._teacher = load_classifier(folder).requires_grad_(False).to(device)
-        self._preprocessing = Preprocessing.load(folder)
-        classes = classes_of(model)
-        places = positions(classes, classes_of(self._teacher))
-        if -1 in places:
-            raise MimicError(f"the teacher has no class {classes[places.index(-1)]!r}")
-        self._places = torch.tensor(places, device=device)
+    @cached_property
+    def _teacher(self) -> Teacher:
+        return Teacher(self.teacher, needs_scores=self.weight > 0)
+
+    def check(self) -> None:
+        self._teacher  # noqa: B018 (loading it is the check)
+
+    def projection_head(self, width: int) -> nn.Module | None:
+        return nn.Linear(width, self._teacher.width) if self.feature_weight else None
+
+    def prepare(self, setting: Setting) -> None:
+        self._teacher.teach(setting.classes if self.weight else [], setting.device)
+        self._run_frozen = setting.run_frozen
 
     def __call__(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
-        logits = model(batch.pixel_values).logits.float()
-        with torch.no_grad(), torch.autocast("cuda", torch.bfloat16, enabled=logits.is_cuda):
-            images = F.interpolate(batch.images, self._preprocessing.size, mode="bilinear", antialias=True)
-            taught = self._teacher(standardise(images, self._preprocessing, 3)).logits[:, self._places]
-        return {
-            "cross_entropy": (1 - self.weight) * F.cross_entropy(logits, batch.targets),
-            "distillation": self.weight * distillation_loss(logits, taught, self.temperature),
-        }
+        output = model(batch.pixel_values)
+        logits, (taught, features) = output.logits.float(), self._run_frozen(self._teacher, batch.images)
+        terms = {"cross_entropy": (1 - self.weight) * F.cross_entropy(logits, batch.targets)}
+        if self.weight:
+            terms["distillation"] = self.weight * distillation_loss(logits, taught, self.temperature)
+        if self.feature_weight:
+            terms["features"] = self.feature_weight * feature_loss(output.projections, features)
+        return terms
 
 
 @dataclass(config=STRICT)
@@ -107,7 +129,3 @@ class MaskedReconstruction(Objective):
 
     def __call__(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
         return {"reconstruction": model(batch.pixel_values).loss}
-
-
-def classes_of(model: nn.Module) -> list[str]:
-    return model_classes(vars(model.config))

@@ -1,9 +1,12 @@
-"""The one trainer. It takes an objective and never asks which model it holds."""
+"""The one trainer. It takes an objective and a model's spec, and never asks which model it holds."""
 
+import logging
 import math
-import shutil
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,25 +18,41 @@ from tqdm import tqdm
 from transformers import Trainer, TrainingArguments, set_seed
 from transformers.trainer_utils import EvalPrediction, PredictionOutput, TrainOutput
 
+from ..artifacts.preprocessing import Preprocessing
+from ..artifacts.record import Calibration
 from ..data.face_set import FaceSet
 from ..errors import MimicError
 from ..evaluation.metrics import summarise
+from ..files import writing
 from ..hub.repository import upload
+from ..models.families import spec_of
+from ..models.loading import measured_preprocessing
 from ..models.saving import save_published
-from .checkpoints import checkpoints_in, is_complete
+from ..models.spec import ModelSpec
+from ..models.transplanting import classes_of
+from . import format_1
+from .checkpoints import Layout, checkpoint_to_resume, checkpoints_in, remove_broken_checkpoints
 from .config import MSCLConfig
 from .inputs.augmentation import Augmentation
-from .inputs.batches import training_loader
+from .inputs.batches import batch_size_for, training_loader
 from .inputs.pixels import plain_view, standardise
-from .inputs.user_data import as_faces, preprocessing_for
-from .objectives import MSCL, Batch, Objective
-from .optim.optimization import Optimization
+from .inputs.user_data import as_faces
+from .machine.convolutions import tune_convolutions
+from .machine.precision import gains_from_cpu_bf16
+from .machine.sharding import set_up_sharding
+from .objectives import MSCL, Batch, Objective, Setting
+from .optim.optimization import Optimization, unwrapped
+from .passes import TrainingPass, is_projection
+
+logger = logging.getLogger(__name__)
 
 
 class MSCLTrainer(Trainer):
     """A `transformers.Trainer` that decodes images once and augments whole batches on the device.
 
-    The data sets are `datasets.Dataset`s with an image column, a `label` column and, for soft labels, `votes`.
+    The model is any transformers or timm image classifier. The data sets are `datasets.Dataset`s with an image column,
+    a `label` column and, for soft labels, `votes`. `processing_class`, a stock image processor, gives the input size,
+    mean and deviation; by default they are those of the model's checkpoint.
     """
 
     loss_is_scaled_for_ga = False  # our losses are means, so the Trainer must divide by the accumulation
@@ -49,6 +68,7 @@ class MSCLTrainer(Trainer):
         augmentation: Augmentation | None = None,
         optimization: Optimization | None = None,
         class_balance: float = 0.0,
+        spec: ModelSpec | None = None,
         **kwargs: Any,
     ) -> None:
         args = args or MSCLConfig("trainer_output")
@@ -61,42 +81,96 @@ class MSCLTrainer(Trainer):
         self.augmentation = augmentation or Augmentation()
         self.optimization = optimization or Optimization()
         self.class_balance = class_balance
-        self.preprocessing = preprocessing_for(model, processing_class)
-        self._channels = getattr(model.config, "num_channels", 1)
+        self.model = model
+        self.spec = spec or spec_of(model, _preprocessing_of(processing_class))
         self._term_sums: dict[str, Tensor] = {}
         self._term_count = 0
-        self.model = model
+        self.objective.check()
         train_faces, eval_faces = self._faces(train_dataset), self._faces(eval_dataset)
         if isinstance(train_faces, FaceSet) and self.objective.needs_labels:
             train_faces = train_faces.trainable()
         if isinstance(train_faces, FaceSet) and not len(train_faces):
             raise MimicError("there are no images to train on")
-        self.objective.prepare(model, args.device)
-        super().__init__(model, args, train_dataset=train_faces, eval_dataset=eval_faces, **kwargs)
-        if not self.is_fsdp_enabled:  # it shards contiguous weights only
-            model.to(memory_format=torch.channels_last)
+        for name in self.spec.unused:  # DDP refuses trainable weights that get no gradient
+            model.get_parameter(name).requires_grad_(False)
+        with torch.random.fork_rng([]):  # the Trainer seeds only later
+            torch.manual_seed(args.seed)
+            head = self.objective.projection_head(self.spec.feature_width(model))
+        self._pass = TrainingPass(model, self.spec, head)
+        with _without_stock_pushes(args):
+            super().__init__(model, args, train_dataset=train_faces, eval_dataset=eval_faces, **kwargs)
+        tune_convolutions(model, args.device, channels_last=not self.is_fsdp_enabled)  # FSDP needs contiguous weights
+        self._adopt(self._new_layout())
+        self.objective.prepare(Setting(classes_of(model), args.device, self._pass.run_frozen))
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        return self.spec.preprocessing
+
+    @property
+    def precision(self) -> str:
+        mixed = {"bf16": "bfloat16", "fp16": "float16"}.get(self.accelerator.mixed_precision)
+        return mixed or ("bfloat16" if self.layout.cpu_bf16 else "float32")
+
+    def create_accelerator_and_postprocess(self) -> None:
+        super().create_accelerator_and_postprocess()
+        self.is_fsdp_enabled = set_up_sharding(self.accelerator, self.model, self.spec)
 
     def _faces(self, data: Any) -> Any:
         return as_faces(data, self.model, self.preprocessing.size, self.objective.needs_labels)
 
+    def _new_layout(self) -> Layout:
+        args = self.args
+        in_bf16 = getattr(args, "cpu_bf16", False)
+        if in_bf16 is None:
+            in_bf16 = gains_from_cpu_bf16(self.model, self.spec)
+        groups = self.optimization.groups(self.model, self.spec, args.learning_rate, args.weight_decay)
+        return Layout(groups, cpu_bf16=in_bf16 and args.device.type == "cpu")
+
+    def _stored_layout(self, checkpoint: Path) -> Layout:
+        layout = Layout.load(checkpoint)
+        if layout is None:
+            return format_1.checkpoint_layout(self.model, self.layout.groups, self.optimization.name == "muon")
+        if odd := layout.trained ^ self.layout.trained:
+            raise MimicError(f"{checkpoint} is of another model or objective: only one of the two trains {min(odd)}")
+        return replace(layout, cpu_bf16=layout.cpu_bf16 and self.layout.cpu_bf16)  # this machine may lack it
+
+    def _adopt(self, layout: Layout) -> None:
+        self.layout, self._pass.cpu_bf16 = layout, layout.cpu_bf16
+
+    def _batch_size(self) -> int:
+        return batch_size_for(None if self.layout.pads_batches else self.train_dataset, self.args)
+
+    def _fit_memory(self) -> None:
+        views = self._batch_size() * self.augmentation.views
+        most = getattr(self.args, "views_per_pass", None) or self._pass.most_views
+        if most is None:
+            shards = self.args.world_size if self.is_fsdp_enabled else 1
+            with self.accelerator.autocast():
+                fitting = self._pass.views_that_fit(views, shards, self.args.device)
+            # Sharded ranks must make the same number of passes.
+            most = int(self.accelerator.gather(torch.tensor([fitting], device=self.args.device)).min())
+        self._pass.most_views = most
+        if most < views:
+            logger.info("to fit the memory, each batch of %d views passes in pieces of up to %d", views, most)
+
     def train(self, resume_from_checkpoint: str | bool | None = None, **kwargs: Any) -> TrainOutput:
         """`resume_from_checkpoint=True` takes the last whole checkpoint, or starts afresh if there is none."""
-        found = checkpoints_in(Path(self.args.output_dir))
-        whole = [checkpoint for checkpoint in found if is_complete(checkpoint)]
+        checkpoint = checkpoint_to_resume(Path(self.args.output_dir), resume_from_checkpoint)
         self.accelerator.wait_for_everyone()
-        if resume_from_checkpoint is True:
-            resume_from_checkpoint = str(whole[-1]) if whole else None
-            for broken in set(found) - set(whole) if self.args.should_save else ():
-                shutil.rmtree(broken)
-        elif resume_from_checkpoint and not is_complete(Path(resume_from_checkpoint)):
-            raise MimicError(f"{resume_from_checkpoint} is not a whole checkpoint")
-        elif not resume_from_checkpoint and found:
-            raise MimicError(f"{self.args.output_dir} holds another run; resume it, or choose another output_dir")
+        if resume_from_checkpoint is True and self.args.should_save:
+            remove_broken_checkpoints(Path(self.args.output_dir))
+        if checkpoint:
+            self._adopt(self._stored_layout(checkpoint))
+        self._fit_memory()
         set_seed(self.args.seed + self.args.process_index)  # or every rank would draw the same augmentation
-        return super().train(resume_from_checkpoint, **kwargs)
+        with _without_stock_pushes(self.args):
+            return super().train(checkpoint and str(checkpoint), **kwargs)
 
     def get_train_dataloader(self) -> DataLoader[Any]:
-        return training_loader(self.train_dataset, self.args, self.class_balance, lambda: self.state.global_step)
+        return training_loader(
+            self.train_dataset, self.args, self._batch_size(), self.class_balance, lambda: self.state.global_step
+        )
 
     def get_batch_samples(self, *args: Any, **kwargs: Any) -> tuple[list[Any], Any]:
         # Resumed from its last step, the Trainer would take one more.
@@ -106,7 +180,9 @@ class MSCLTrainer(Trainer):
 
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         if self.optimizer is None:  # type: ignore[has-type]
-            self.optimizer = self.optimization.build(self.model if model is None else model, self.args)
+            self.optimizer = self.optimization.build(
+                self.model if model is None else model, self.layout.groups, self.args
+            )
         return self.optimizer
 
     def compute_loss(self, model: nn.Module, inputs: dict[str, Tensor], *_: Any, **__: Any) -> Tensor:
@@ -120,7 +196,7 @@ class MSCLTrainer(Trainer):
         return torch.stack(list(terms.values())).sum()
 
     def _batch(self, images: Tensor, targets: Tensor) -> Batch:
-        return Batch(standardise(images, self.preprocessing, self._channels), images, targets)
+        return Batch(standardise(images, self.preprocessing, self.spec.channels), images, targets)
 
     def floating_point_ops(self, inputs: Any) -> int:
         return 0  # the Trainer's estimate is for text, and counts the weights anew at each step
@@ -159,38 +235,50 @@ class MSCLTrainer(Trainer):
 
     def _save_checkpoint(self, model: nn.Module, trial: Any) -> None:
         self._require_finite()
-        super()._save_checkpoint(model, trial)
+        try:
+            with writing(Path(self.args.output_dir) / f"checkpoint-{self.state.global_step}"):
+                super()._save_checkpoint(model, trial)
+        except MimicError:
+            remove_broken_checkpoints(Path(self.args.output_dir))  # which frees a full disk again
+            raise
 
     def _save_rng_state(self, output_dir: str) -> None:
         super()._save_rng_state(output_dir)
         self.accelerator.wait_for_everyone()  # the trainer state follows, and marks the checkpoint as whole
 
-    def _save(self, output_dir: str, state_dict: dict[str, Tensor] | None = None) -> None:
-        """Write a checkpoint's weights, without the pickled arguments: they can hold a Hub token."""
-        if self.args.should_save:
-            weights = {
-                name: value.contiguous() for name, value in (state_dict or self._plain_model().state_dict()).items()
-            }
-            # In the original format a ViT's layers are not restored by the Trainer on resuming; it only warns.
-            self._plain_model().save_pretrained(output_dir, state_dict=weights, save_original_format=False)
-
     def _plain_model(self) -> Any:
         return self.accelerator.unwrap_model(self.model, keep_torch_compile=False)
 
+    def _whole_weights(self) -> dict[str, Tensor]:
+        """Every rank must call this; only the first gets a sharded model's weights."""
+        gathered = self.accelerator.get_state_dict(self.model)
+        return {unwrapped(name): value.contiguous() for name, value in gathered.items()}
+
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
         """Save the model in the form that `pipeline` loads without this package."""
+        folder = Path(output_dir or self.args.output_dir)
         if _internal_call:
-            return super().save_model(output_dir, _internal_call)
-        self._publish_to(Path(output_dir or self.args.output_dir))
+            self._save_for_resuming(folder)
+            return
+        self.publish_to(folder)
         if self.args.push_to_hub:
             self.push_to_hub()
 
-    def _publish_to(self, folder: Path) -> None:
-        self._require_finite()
-        gathered = self.accelerator.get_state_dict(self.model)
+    def _save_for_resuming(self, checkpoint: Path) -> None:
+        """Write a checkpoint's weights, without the pickled arguments: they can hold a Hub token."""
+        weights = self._whole_weights()
         if self.args.should_save:
-            weights = {name.replace("_orig_mod.", ""): value for name, value in gathered.items()}
-            save_published(self._plain_model(), weights, self.preprocessing, folder)
+            # In the original format a ViT's layers are not restored by the Trainer on resuming; it only warns.
+            self._plain_model().save_pretrained(
+                checkpoint, state_dict=weights, save_original_format=False, max_shard_size="50GB"
+            )
+            self.layout.save(checkpoint)
+
+    def publish_to(self, folder: Path, calibration: Calibration | None = None) -> None:
+        self._require_finite()
+        weights = {name: value for name, value in self._whole_weights().items() if not is_projection(name)}
+        if self.args.should_save:
+            save_published(self._plain_model(), self.spec, weights, folder, calibration)
 
     @torch.no_grad()
     def _forward_all(self, faces: FaceSet) -> Tensor:
@@ -198,6 +286,7 @@ class MSCLTrainer(Trainer):
         model = self.model if self.is_fsdp_enabled else self._plain_model()  # no second compilation for evaluation
         model.eval()
         ranks, size, outputs = self.args.world_size, self.args.per_device_eval_batch_size, []
+        size = min(size, self._pass.most_frozen_views or size)
         hidden = None if self.is_world_process_zero() else True  # None: shown on a terminal only
         for part in tqdm(faces.batches(size * ranks), "scoring", delay=2, disable=hidden, leave=False):
             own = part[np.resize(np.arange(len(part)), (ranks, math.ceil(len(part) / ranks)))[self.args.process_index]]
@@ -241,21 +330,26 @@ class MSCLTrainer(Trainer):
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)  # type: ignore[has-type]
         return metrics
 
-    def init_hf_repo(self, token: str | None = None) -> None:
-        """Leave the repository to `push_to_hub`; the Trainer would create a public one."""
-
-    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
-        """Checkpoints hold pickles, so they stay local."""
-
-    def _finish_current_push(self) -> None:
-        """Our pushes block, so none is ever in flight."""
-
     def push_to_hub(self, commit_message: str = "Upload model", token: str | None = None, **_: Any) -> str | None:
         """Upload weights, config and processor in one commit. Public only if `hub_private_repo` is False."""
         with tempfile.TemporaryDirectory() as folder:
-            self._publish_to(Path(folder))
+            self.publish_to(Path(folder))
             if not self.is_world_process_zero():
                 return None
             repository = self.args.hub_model_id or Path(self.args.output_dir).absolute().name
             public = self.args.hub_private_repo is False
             return upload(Path(folder), repository, public, token or self.args.hub_token, commit_message)
+
+
+def _preprocessing_of(processor: Any) -> Preprocessing | None:
+    return processor if isinstance(processor, Preprocessing | None) else measured_preprocessing(processor)
+
+
+@contextmanager
+def _without_stock_pushes(args: TrainingArguments) -> Iterator[None]:
+    """The Trainer would create a public repository and upload checkpoints, which hold pickles."""
+    asked, args.push_to_hub = args.push_to_hub, False
+    try:
+        yield
+    finally:
+        args.push_to_hub = asked

@@ -83,10 +83,16 @@ class StreamedImages(IterableDataset[Any]):
             yield {"images": torch.tensor(image), "targets": torch.zeros(0)}
 
 
+def batch_size_for(faces: FaceSet | ImageStream | None, args: Any) -> int:
+    """A batch is no larger than a rank's share of the data, but has two images, as batch norm needs."""
+    asked = args.per_device_train_batch_size
+    return min(asked, max(math.ceil(len(faces) / args.world_size), 2)) if isinstance(faces, FaceSet) else asked
+
+
 def training_loader(
-    faces: FaceSet | ImageStream, args: Any, class_balance: float, step: Callable[[], int]
+    faces: FaceSet | ImageStream, args: Any, size: int, class_balance: float, step: Callable[[], int]
 ) -> DataLoader[Any]:
-    seed, size = args.seed if args.data_seed is None else args.data_seed, args.per_device_train_batch_size
+    seed = args.seed if args.data_seed is None else args.data_seed
     # A loader without its own generator draws from the global one, which would make a resumed run differ.
     generator = torch.Generator().manual_seed(seed)
     if isinstance(faces, ImageStream):

@@ -30,6 +30,5 @@ def plain_view(stored: Tensor, preprocessing: Preprocessing, device: torch.devic
     """Resize [batch, side, side, channels] uint8 on the CPU, where torch rounds as the stock processors do."""
     images = stored.permute(0, 3, 1, 2)
     if images.shape[-1] != preprocessing.size:
-        mode = "bicubic" if preprocessing.resample == 3 else "bilinear"
-        images = F.interpolate(images, preprocessing.size, mode=mode, antialias=True)
+        images = F.interpolate(images, preprocessing.size, mode="bilinear", antialias=True)
     return images.to(device) / 255

@@ -1,4 +1,5 @@
 # Feng et al.: circular LBP and a five-block CNN, no enlarged data, the best weights of five reshuffles.
+format: 2
 model: {name: lbp_cnn, points: 6, radius: 1}
 objective: {name: cross_entropy}
 data: {reshuffles: 5}

@@ -1,4 +1,5 @@
 # The settings of the paper and of its authors' code; docs/mimic.md says which is which.
+format: 2
 model: {name: mimic, start: facebook/vit-mae-base, image_size: 224}
 objective: {name: mscl, weight: 0.1, temperature: 0.07, threshold: 0.5}
 data: {labels: majority}

@@ -1,4 +1,5 @@
 # Su et al.: a detail image, attention over twelve regions, and Mini-Xception.
+format: 2
 model: {name: multi_granularity, regions: 12}
 objective: {name: cross_entropy}
 augmentation: {area: [0.8, 1.1], rotation: 10, brightness: 0.2, contrast: 0.2, erase: 0, mix: 0}

@@ -1,4 +1,5 @@
 # The embedded model: a small stock ResNet, trained to hold up under a detector's crops.
+format: 2
 model: {name: resnet, image_size: 64, embedding_size: 32, hidden_sizes: [32, 64, 128, 160], depths: [2, 2, 1, 1]}
 objective: {name: cross_entropy}
 augmentation: {area: [0.75, 1.15], rotation: 12, shift: 0.04, dim: 0.05, blur: 0.1, jpeg: 0.1, erase: 0.2, mix: 0}

@@ -15,7 +15,7 @@ from ...artifacts.folder import locate
 from ...data.face_set import FaceSet
 from ...data.streaming import ImageStream
 from ...errors import MimicError
-from ..inputs.user_data import inherited_preprocessing, preprocessing_for
+from ..machine.precision import launcher_precision, trains_on_cpu
 from ..config import MSCLConfig
 from ..trainer import MSCLTrainer
 from .progress import show_progress
@@ -32,8 +32,14 @@ class _SkipLastEvaluation(TrainerCallback):
         control.should_evaluate &= state.global_step < state.max_steps
 
 
-def trains_on_cpu() -> bool:
-    return not torch.cuda.is_available()
+def checked_input_size(recipe: Recipe) -> int:
+    """Build the model once, so that whatever cannot work is refused before the data is prepared."""
+    if absent := set(recipe.training.report_to) - set(get_available_reporting_integrations()):
+        raise MimicError(f"training.report_to names {min(absent)}, which is not an installed logger")
+    if recipe.training.precision == "float16" and trains_on_cpu():
+        raise MimicError("training.precision float16 needs a GPU")
+    recipe.objective.check()
+    return recipe.model.build(["one class", "another"], grey=False)[1].preprocessing.size
 
 
 def build_trainer(
@@ -41,23 +47,18 @@ def build_trainer(
 ) -> MSCLTrainer:
     set_seed(recipe.training.seed)
     classes, grey = (train.classes, train.info["grey"]) if isinstance(train, FaceSet) else ([], False)
-    model = recipe.model.build(classes, grey)
-    start, size = recipe.model.start, recipe.model.image_size
-    preprocessing = (start and inherited_preprocessing(locate(start), size)) or preprocessing_for(model)
-    if getattr(model.config, "num_channels", 3) == 1:  # one mean for all channels keeps grey and colour equivalent
-        mean, std = ((float(np.mean(values)),) * 3 for values in (preprocessing.mean, preprocessing.std))
-        preprocessing = replace(preprocessing, mean=mean, std=std)
+    model, spec = recipe.model.build(classes, grey)
     validates = validation is not None and len(validation) > 0
     trainer = MSCLTrainer(
         model,
         _arguments(recipe, len(train) if isinstance(train, FaceSet) else None, validates, folder),
         train,
         validation if validates else None,
-        replace(preprocessing, resample=2),
-        recipe.objective,
-        recipe.augmentation,
-        recipe.optimizer,
-        recipe.data.class_balance,
+        objective=recipe.objective,
+        augmentation=recipe.augmentation,
+        optimization=recipe.optimizer,
+        class_balance=recipe.data.class_balance,
+        spec=spec,
     )
     show_progress(trainer)
     if recipe.training.keep == "last":
@@ -67,8 +68,6 @@ def build_trainer(
 
 def _arguments(recipe: Recipe, images: int | None, validates: bool, folder: Path) -> MSCLConfig:
     training, optimizer = recipe.training, recipe.optimizer
-    if absent := set(training.report_to) - set(get_available_reporting_integrations()):
-        raise MimicError(f"training.report_to names {min(absent)}, which is not an installed logger")
     if images is None:
         steps, interval = training.max_steps, _STREAM_INTERVAL
     else:
@@ -103,5 +102,14 @@ def _arguments(recipe: Recipe, images: int | None, validates: bool, folder: Path
         torch_compile_mode=training.compile if isinstance(training.compile, str) else None,
         report_to=training.report_to,
         dataloader_num_workers=0 if images is not None or trains_on_cpu() else min(os.cpu_count() or 1, 16),
+        views_per_pass=training.views_per_pass,
         **choosing,
+        **_precision(training.precision),
     )
+
+
+def _precision(name: str) -> dict[str, Any]:
+    if name == "auto" or launcher_precision():
+        return {}
+    in_bf16 = name == "bfloat16"
+    return {"bf16": in_bf16 and not trains_on_cpu(), "cpu_bf16": in_bf16, "fp16": name == "float16"}

@@ -12,10 +12,10 @@ from ...errors import MimicError
 from .recipe import Recipe
 
 
-def load_data(recipe: Recipe, sources: Sequence[str], datasets: Sequence[str]) -> FaceSet:
+def load_data(recipe: Recipe, sources: Sequence[str], datasets: Sequence[str], size: int) -> FaceSet:
     if len(datasets) not in (0, len(sources)):
         raise MimicError("give --dataset once for each --data, or not at all")
-    size, labelled = recipe.model.image_size, recipe.objective.needs_labels
+    labelled = recipe.objective.needs_labels
     parts, contents = [], []
     crop = "none" if recipe.data.crop == "auto" and not labelled else recipe.data.crop
     for index, source in enumerate(sources):

@@ -1,9 +1,10 @@
 """Recipes: YAML files read into dataclasses. A recipe may extend another and be overridden key by key."""
 
 import dataclasses
+import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Union
 
 import yaml
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
@@ -11,7 +12,10 @@ from pydantic.dataclasses import dataclass
 
 from ...data.cropping import CropMode
 from ...errors import MimicError
-from ..architectures import Architecture
+from ...artifacts.record import FORMAT, require_known_format
+from ...models.families import FAMILIES
+from .. import format_1
+from ..format_1 import Sections
 from ..inputs.augmentation import Augmentation
 from ..objectives import MSCL, CrossEntropy, Distillation, MaskedReconstruction
 from ..optim.optimization import Optimization
@@ -19,6 +23,12 @@ from ...options import STRICT, Count, NotNegative, Positive, Share
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 _TYPED_SECTIONS = ("model", "objective")  # their `name` decides which keys they have
+logger = logging.getLogger(__name__)
+
+if TYPE_CHECKING:
+    AnyFamily = Any
+else:
+    AnyFamily = Annotated[Union[FAMILIES], Field(discriminator="name")]  # noqa: UP007
 
 
 @dataclass(config=STRICT)
@@ -47,7 +57,7 @@ class Optimizer(Optimization):
 @dataclass(config=STRICT)
 class Training:
     epochs: Positive = 30
-    min_steps: Annotated[int, Field(ge=0)] = 0  # so that a small data set still gets enough updates
+    min_steps: Annotated[int, Field(ge=0)] = 0  # so that a small data set still gets enough; setting `epochs` resets it
     max_steps: Count | None = None
     batch_size: Count = 128  # on each device
     accumulation: Count = 1
@@ -55,6 +65,8 @@ class Training:
     keep: Literal["last", "best"] = "last"
     checkpoint_steps: Count | None = None  # None: after each epoch, but not more often than each 100 steps
     compile: bool | Literal["reduce-overhead", "max-autotune"] | None = None  # None: on a GPU
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"  # auto: the launcher's, or the fastest
+    views_per_pass: Annotated[int, Field(ge=3)] | None = None  # None: as many as fit the memory
     report_to: list[str] = Field(default_factory=list)
 
 
@@ -67,7 +79,7 @@ class Calibrating:
 
 @dataclass(config=STRICT)
 class Recipe:
-    model: Architecture
+    model: AnyFamily
     objective: Annotated[MSCL | CrossEntropy | Distillation | MaskedReconstruction, Field(discriminator="name")]
     data: Data = Field(default_factory=Data)
     augmentation: Augmentation = Field(default_factory=Augmentation)
@@ -77,7 +89,7 @@ class Recipe:
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        if self.objective.needs_labels == (self.model.name == "vit_mae"):
+        if self.objective.needs_labels != self.model.classifies:
             raise ValueError("the vit_mae model and the masked_reconstruction objective go only with each other")
         if self.data.stream and (self.objective.needs_labels or not self.training.max_steps):
             raise ValueError("data.stream is for pre-training, and needs --max-steps")
@@ -91,24 +103,55 @@ class Recipe:
         return TypeAdapter(Recipe).dump_python(self, mode="json")
 
 
-def load_recipe(recipe: str | Path, overrides: Sequence[str] = ()) -> Recipe:
-    """Read a shipped recipe by name, or a file, then apply overrides such as `optimizer.learning_rate=1e-3`."""
-    sections = _read(str(recipe), Path(), ())
+def load_recipe(recipe: str | Path, overrides: Sequence[str] = (), run_format: int = FORMAT) -> Recipe:
+    """Read a shipped recipe by name, or a file, then apply overrides such as `optimizer.learning_rate=1e-3`.
+
+    `run_format=1` reads the request as release 0.1.0 did, to continue a run that it began.
+    """
+    layers, oldest = _read(str(recipe), Path(), (), run_format)
     # A change of `name` empties its section, so it goes first.
     for override in sorted(overrides, key=lambda override: not override.partition("=")[0].endswith(".name")):
         key, equals, text = override.partition("=")
         section, dot, option = key.strip().partition(".")
         if not (equals and dot):
             raise MimicError(f"write an override as section.key=value, not {override!r}")
-        sections = _merged(sections, {section: {option: parse_yaml(text, override)}})
+        layer = {section: {option: parse_yaml(text, override)}}
+        layers.append(format_1.with_renamed_models(layer) if oldest == 1 else layer)
+    sections: Sections = {}
+    for layer in layers:
+        sections = _merged(sections, layer)
+    if run_format == 1:
+        return _validated(format_1.as_it_ran(sections))
+    if _last_to_set("epochs", layers) > _last_to_set("min_steps", layers) and not _overridden("min_steps", overrides):
+        sections["training"]["min_steps"] = 0
+    return _validated(sections)
+
+
+def stored_recipe(sections: Sections, stored_format: int) -> Recipe:
+    """Read the resolved recipe in a run's identity."""
+    return _validated(format_1.as_it_ran(format_1.with_renamed_models(sections)) if stored_format == 1 else sections)
+
+
+def _last_to_set(key: str, layers: list[Sections]) -> int:
+    return max((index for index, layer in enumerate(layers) if key in layer.get("training", {})), default=-1)
+
+
+def _overridden(key: str, overrides: Sequence[str]) -> bool:
+    return any(override.partition("=")[0].strip() == f"training.{key}" for override in overrides)
+
+
+def _validated(sections: Sections) -> Recipe:
     try:
-        return TypeAdapter(Recipe).validate_python(sections)
+        return TypeAdapter(Recipe).validate_python(format_1.with_projection_in_objective(sections))
     except ValidationError as error:
         raise MimicError(_explain(error.errors()[0])) from error
 
 
-def _read(recipe: str, beside: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+def _read(recipe: str, beside: Path, children: tuple[Path, ...], asker_format: int) -> tuple[list[Sections], int]:
+    """Return the sections of a recipe's ancestors and its own, and the oldest format that the request involves."""
     shipped = sorted(path.stem for path in RECIPES.glob("*.yaml"))
+    if asker_format == 1:
+        recipe = format_1.RENAMED.get(recipe, recipe)
     file = (RECIPES / f"{recipe}.yaml" if recipe in shipped else beside / recipe).resolve()
     if not file.is_file():
         raise MimicError(f"recipe {recipe} is neither a file nor one of {', '.join(shipped)}")
@@ -117,8 +160,23 @@ def _read(recipe: str, beside: Path, children: tuple[Path, ...]) -> dict[str, An
     sections = parse_yaml(file.read_bytes(), recipe)
     if not isinstance(sections, dict):
         raise MimicError(f"recipe {recipe} must be a mapping of sections")
-    parent = sections.pop("extends", None)
-    return _merged(_read(str(parent), file.parent, (*children, file)) if parent else {}, sections)
+    parent, own_format = sections.pop("extends", None), sections.pop("format", 1)
+    require_known_format(own_format, f"recipe {recipe}")
+    if odd := [name for name, section in sections.items() if not isinstance(section, dict)]:
+        raise MimicError(f"the recipe's {odd[0]} is not a section of keys and values")
+    if own_format == 1:
+        sections = _from_format_1(sections, str(parent), recipe)
+    ancestors, oldest = _read(str(parent), file.parent, (*children, file), own_format) if parent else ([], FORMAT)
+    return [*ancestors, sections], min(oldest, own_format, asker_format)
+
+
+def _from_format_1(sections: Sections, parent: str, recipe: str) -> Sections:
+    renamed = format_1.with_renamed_models(sections)
+    if set(sections) == {field.name for field in dataclasses.fields(Recipe)} and "report_to" in sections["training"]:
+        return format_1.as_it_ran(renamed)  # a run's own recipe.yaml
+    if renamed != sections or parent in format_1.RENAMED:
+        logger.warning("%s has no `format: %d`, so `nano` in it means nano-1, as when it was written", recipe, FORMAT)
+    return renamed
 
 
 def parse_yaml(text: str | bytes, origin: str) -> Any:
@@ -131,11 +189,9 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for name, section in changes.items():
-        if not isinstance(section, dict):
-            raise MimicError(f"the recipe's {name} is not a section of keys and values")
         old = base.get(name, {})
         retyped = name in _TYPED_SECTIONS and section.get("name", old.get("name")) != old.get("name")
-        merged[name] = section if retyped else old | section
+        merged[name] = dict(section) if retyped else old | section
     return merged
 
 

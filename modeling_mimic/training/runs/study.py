@@ -17,9 +17,13 @@ from ...files import read_json, write_json
 from ...text import csv_text, markdown_table
 from .recipe import Recipe, load_recipe, parse_yaml
 from .run import run_recipe
-from .data import load_data
-from .folder import RESULTS_FILE
+from ...artifacts.record import FORMAT, RunRecord, load_record
+from ..machine.ranks import join_ranks
+from .folder import RESULTS_FILE, Identity, format_of
+from .recipe import Recipe, load_recipe, parse_yaml
+from .run import prepare_run, run_prepared
 
+STUDY_FORMAT = 1
 STUDIES = Path(__file__).parents[1] / "studies"
 _METRICS = ("accuracy", "mean_recall")
 logger = logging.getLogger(__name__)
@@ -66,9 +70,10 @@ def run_study(
         [f"training.seed={seed}", *([f"data.folds={folds}", f"data.fold={fold}"] if folds else [])]
         for seed, fold in product(dict.fromkeys(seeds), range(folds or 1))
     ]
+    began_in = min(map(format_of, output.glob("runs/*")), default=FORMAT)  # a study's runs must be comparable
     # Every recipe is read first, so that a mistake in the last one does not wait for the others to train.
     plans = {
-        name: [load_recipe(recipe, [*overrides, *own, *repeat]) for repeat in repeats] for name, own in variants.items()
+        name: [load_recipe(recipe, [*overrides, *own, *repeat], began_in) for repeat in repeats] for name, own in variants.items()
     }
     splits = ("validation", "test") if test or folds else ("validation",)
     rows: list[dict[str, Any]] = []
@@ -76,30 +81,28 @@ def run_study(
         logger.info("variant %d of %d: %s", len(rows) + 1, len(plans), name)
         records = [_finished_run(planned, data, output, datasets) for planned in recipes]
         rows.append({"variant": name, "overrides": variants[name], "runs": len(records), **_spreads(records, splits)})
-    if PartialState().is_main_process:
-        context = {key: records[0][key] for key in ("format", "hardware", "versions")}
-        summary = {"recipe": recipe, "overrides": list(overrides), "dataset": records[0]["data"]["dataset"]}
+    if join_ranks().is_main_process:
+        context = {"format": STUDY_FORMAT, "hardware": records[0].hardware, "versions": records[0].versions}
+        summary = {"recipe": recipe, "overrides": list(overrides), "dataset": records[0].data.dataset}
         write_json(output / "study.json", context | summary | {"seeds": list(seeds), "folds": folds, "rows": rows})
         with open(output / "study.csv", "w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([map(csv_text, line) for line in study_cells(rows)])
     return markdown_table(study_cells(rows))
 
 
-def _finished_run(recipe: Recipe, data: Sequence[str], output: Path, datasets: Sequence[str]) -> dict[str, Any]:
-    """A run's folder is named by its recipe and data, so a changed study never reads another run's results."""
-    content = list(data) if recipe.data.stream else load_data(recipe, data, datasets).content_id()
-    folder = output / "runs" / hashlib.sha256(json.dumps([recipe.as_dict(), content]).encode()).hexdigest()[:12]
-    return (
-        read_json(folder / RESULTS_FILE)
-        if (folder / RESULTS_FILE).exists()
-        else run_recipe(recipe, data, folder, datasets)
-    )
+def _finished_run(recipe: Recipe, data: Sequence[str], output: Path, datasets: Sequence[str]) -> RunRecord:
+    """A run is found by its recipe and data, so a changed study never reads another run's results."""
+    run = prepare_run(recipe, data, datasets)
+    name = hashlib.sha256(json.dumps([recipe.as_dict(), run.identity.data]).encode()).hexdigest()[:12]
+    begun = (folder for folder in sorted(output.glob("runs/*")) if run.identity.is_that_of(folder))
+    folder = next(begun, output / "runs" / name)
+    return load_record(folder / RESULTS_FILE) if (folder / RESULTS_FILE).exists() else run_prepared(run, folder)
 
 
-def _spreads(records: list[dict[str, Any]], splits: Sequence[str]) -> dict[str, Any]:
+def _spreads(records: list[RunRecord], splits: Sequence[str]) -> dict[str, Any]:
     figures = {}
     for split, metric in product(splits, _METRICS):
-        if values := [record[split][metric] for record in records if split in record]:
+        if values := [record.scores[split][metric] for record in records if split in record.scores]:
             deviation = statistics.stdev(values) if len(values) > 1 else None
             figures[f"{split} {metric}"] = {"mean": statistics.fmean(values), "deviation": deviation, "values": values}
     return {"figures": figures}
