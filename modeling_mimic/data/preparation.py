@@ -3,15 +3,13 @@
 import hashlib
 import logging
 import os
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from filelock import FileLock
-
-from ..files import cache_folder, staged
+from ..files import staged
 from ..labels import ordered
+from .cache import locked_entry, remove_outdated
 from .cropping import CropMode, Cropper
 from .face_set import FaceSet
 from .layouts import recognise
@@ -51,22 +49,18 @@ def prepare_source(
 ) -> FaceSet:
     """`request` names the source whatever it holds, so that the copy of its earlier content can be deleted."""
     slot = hashlib.sha256(repr((request or source.revision, crop, detector)).encode()).hexdigest()[:12]
-    fingerprint = f"{slot}-{_fingerprint(source)}"
-    home = cache_folder() / "data" / fingerprint
-    home.mkdir(parents=True, exist_ok=True)
-    # Images stored at their own size serve every model that is at least as large.
-    folder = home / f"up-to-{size}"
-    with FileLock(home / "lock"):  # the other ranks wait here
+    with locked_entry(slot, _fingerprint(source)) as home:
+        folder = home / f"up-to-{size}"
+        # Images stored at their own size serve every model that is at least as large.
         for other in sorted(home.glob("up-to-*")):
             faces = FaceSet.open(other)
             if other == folder or faces.pixels.side < min(size + 1, int(other.name.removeprefix("up-to-"))):
                 return faces
         from .decoding import write_faces
 
-        for outdated in {*home.glob(".partial-*"), *home.parent.glob(f"{slot}-*")} - {home}:
-            shutil.rmtree(outdated, ignore_errors=True)
+        remove_outdated(home)
         listing = source.read()
-        info = {"dataset": source.dataset, "fingerprint": fingerprint}
+        info = {"dataset": source.dataset, "fingerprint": home.name}
         with staged(folder) as draft:
             write_faces(listing, size, Cropper.choose(listing, crop, detector), info, draft)
     return FaceSet.open(folder)
