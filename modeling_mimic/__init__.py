@@ -25,7 +25,7 @@ _EXPORTS = {
     "training.inputs.augmentation": ["Augmentation"],
     "training.config": ["MSCLConfig"],
     "training.trainer": ["MSCLTrainer"],
-    "training.objectives": ["MSCL", "CrossEntropy", "Distillation", "MaskedReconstruction"],
+    "training.objectives": ["MSCL", "CrossEntropy", "Distillation", "MaskedReconstruction", "MirrorConsistency"],
     "training.optim.optimization": ["Optimization"],
     "evaluation.evaluator": ["evaluate_model"],
     "evaluation.hf_metric": ["ExpressionMetrics"],

@@ -9,7 +9,7 @@ from modeling_mimic import MSCL, Augmentation, MSCLConfig, MSCLTrainer, Optimiza
 from .support import UNCHANGED, shape_dataset, tiny_mimic
 
 
-def gradient(folder, batch_size, accumulation=1, weight=1.0):
+def gradient(folder, batch_size, accumulation=1, weight=1.0, **settings):
     model = tiny_mimic(drop_path_rate=0)
     args = MSCLConfig(
         str(folder),
@@ -21,6 +21,7 @@ def gradient(folder, batch_size, accumulation=1, weight=1.0):
         warmup_steps=0,
         save_strategy="no",
         use_cpu=True,
+        **settings,
     )
     options = {"augmentation": Augmentation(**UNCHANGED), "optimization": Optimization("sgd", 1, 0)}
     trainer = MSCLTrainer(model, args, shape_dataset(16), objective=MSCL(weight=weight), **options)

@@ -1,6 +1,7 @@
 """Small data and models for the tests."""
 
 import os
+import socket
 import subprocess
 import sys
 from contextlib import closing
@@ -83,3 +84,31 @@ def python(code, *arguments, without=(), **options):
 
 def command_in_new_process(*arguments, **options):
     return python("from modeling_mimic.cli import main; sys.exit(main())", *arguments, **options)
+
+
+def arguments(folder, **options):
+    from modeling_mimic import MSCLConfig
+
+    defaults = {"max_steps": 6, "per_device_train_batch_size": 4, "use_cpu": True, "disable_tqdm": True}
+    return MSCLConfig(str(folder), **defaults | options)
+
+
+def launch_two_ranks(*command):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    # `--cpu` would silently run one rank.
+    kind = [] if "--config_file" in command else ["--multi_gpu"]
+    options = [*kind, "--num_processes", 2, "--main_process_ip", "127.0.0.1", "--main_process_port", port]
+    launcher = [sys.executable, "-m", "accelerate.commands.launch", *map(str, [*options, *command])]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+    done = subprocess.run(launcher, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr[-4000:]
+    return done.stdout
+
+
+def pipeline_scores(folder, images, classes, **options):
+    """Return the stock pipeline's [images, classes] probabilities."""
+    from transformers import pipeline
+
+    answers = pipeline("image-classification", folder, **options)(list(images), top_k=len(classes))
+    return np.array([[{s["label"]: s["score"] for s in scores}[name] for name in classes] for scores in answers])

@@ -1,10 +1,12 @@
 import math
+from types import SimpleNamespace
 
 import pytest
 import torch
 from torch.nn import functional as F
 
-from modeling_mimic.training.losses import distillation_loss, mscl_loss
+from modeling_mimic.training.losses import disagreement_loss, distillation_loss, mscl_loss
+from modeling_mimic.training.objectives import Batch, MirrorConsistency
 
 
 def by_loops(projections, is_positive, temperature):
@@ -62,3 +64,27 @@ def test_distillation_is_the_scaled_divergence():
     assert distillation_loss(student, teacher, 2).item() == pytest.approx(
         4 * (0.75 * math.log(1.5) + 0.25 * math.log(0.5))
     )
+
+
+def test_disagreement_is_the_mean_of_both_divergences():
+    first, second = torch.randn(2, 5, 4, generator=torch.Generator().manual_seed(0))
+    one, other = (torch.distributions.Categorical(logits=logits) for logits in (first, second))
+    expected = (torch.distributions.kl_divergence(one, other) + torch.distributions.kl_divergence(other, one)) / 2
+    torch.testing.assert_close(disagreement_loss(first, second), expected.mean())
+    assert disagreement_loss(first[:0], second[:0]) == 0
+
+
+@pytest.mark.parametrize(("progress", "views"), [(0.4, 4), (0.5, 6)])
+def test_mirror_consistency_begins_when_asked_and_spares_a_symmetric_model(progress, views):
+    pixels = torch.rand(4, 1, 2, 2, generator=torch.Generator().manual_seed(0))
+    batch, seen = Batch(pixels, pixels, torch.eye(4)[:, :2], progress), []
+
+    def penalty(read):
+        def model(images):
+            seen.append(len(images))
+            return SimpleNamespace(logits=read(images[:, 0]))
+
+        return MirrorConsistency(share=0.5, after=0.5)(model, batch)["mirror"]
+
+    assert penalty(lambda image: image.sum(dim=2)) == 0
+    assert (penalty(lambda image: image[..., 0]) > 0) == (views > 4) and seen == [views, views]

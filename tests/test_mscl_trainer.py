@@ -1,36 +1,16 @@
 import json
-import os
-import socket
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 import torch
 from transformers import TrainerCallback, TrainingArguments, ViTImageProcessor, pipeline
 
-from modeling_mimic import MSCL, CrossEntropy, Distillation, MimicError, MSCLConfig, MSCLTrainer, Optimization
+from modeling_mimic import MSCL, CrossEntropy, Distillation, MimicError, MSCLTrainer, Optimization
 from modeling_mimic.models.families import spec_of
 from modeling_mimic.training.optim.muon import orthogonalise
 
 from .one_step import gradient
-from .support import CLASSES, ROOT, python, shape_dataset, tiny_mimic, tiny_vit
-
-
-def arguments(folder, **options):
-    return MSCLConfig(str(folder), **{"max_steps": 6, "per_device_train_batch_size": 4, "use_cpu": True, **options})
-
-
-def launch_two_ranks(*command):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    # `--cpu` would silently run one rank.
-    options = ["--multi_gpu", "--num_processes", 2, "--main_process_ip", "127.0.0.1", "--main_process_port", port]
-    launcher = [sys.executable, "-m", "accelerate.commands.launch", *map(str, [*options, *command])]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
-    done = subprocess.run(launcher, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=600)
-    assert done.returncode == 0, done.stderr[-4000:]
-    return done.stdout
+from .support import CLASSES, arguments, launch_two_ranks, python, shape_dataset, tiny_mimic, tiny_vit
 
 
 def test_two_ranks_give_the_gradient_of_one_process_on_the_joined_batch(tmp_path):

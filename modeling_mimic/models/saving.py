@@ -39,10 +39,12 @@ def published_config(model: Any) -> Any:
 
 
 def save_with_config(model: Any, config: Any, weights: Weights, folder: Path) -> None:
-    """Save under the model's own class, without touching its config or building it anew."""
-    shell = copy.copy(model)
-    shell.config = config
-    shell.save_pretrained(folder, state_dict=weights, max_shard_size="50GB")
+    """Save under the model's own class, without building it anew."""
+    own, model.config = model.config, config
+    try:
+        model.save_pretrained(folder, state_dict=weights, max_shard_size="50GB")
+    finally:
+        model.config = own
 
 
 def publish_unchanged(model: Any, spec: ModelSpec, weights: Weights, folder: Path) -> None:

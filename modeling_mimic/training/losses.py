@@ -31,6 +31,12 @@ def distillation_loss(logits: Tensor, teacher_logits: Tensor, temperature: float
     return F.kl_div(student, teacher, reduction="batchmean", log_target=True) * temperature**2
 
 
+def disagreement_loss(logits: Tensor, other_logits: Tensor) -> Tensor:
+    """The mean of both KL divergences between two [n, classes] sets of scores; 0 where n is 0."""
+    first, second = (F.log_softmax(values.float(), dim=1) for values in (logits, other_logits))
+    return 0.5 * ((first.exp() - second.exp()) * (first - second)).sum() / max(len(logits), 1)
+
+
 def feature_loss(projections: Tensor, teacher_features: Tensor) -> Tensor:
     """Squared error to the teacher's [n, width] features, each row standardised so that any teacher weighs the same."""
     return F.mse_loss(projections.float(), F.layer_norm(teacher_features.float(), teacher_features.shape[1:]))

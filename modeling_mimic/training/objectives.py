@@ -1,16 +1,18 @@
 """Objectives: `(model, batch) -> named loss terms`. The trainer minimises the sum of the terms."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import ClassVar, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import torch
+from pydantic import Field
 from pydantic.dataclasses import dataclass
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..options import STRICT, Count, NotNegative, Positive, Share
-from .losses import across_ranks, distillation_loss, feature_loss, mscl_loss
+from .losses import across_ranks, disagreement_loss, distillation_loss, feature_loss, mscl_loss
 from .teacher import Teacher
 
 
@@ -18,6 +20,7 @@ class Batch(NamedTuple):
     pixel_values: Tensor  # what the model reads
     images: Tensor  # the same, in 0..1
     targets: Tensor  # [views, classes] label distributions
+    progress: float = 0.0  # the share of the training's steps that are done
 
 
 class Setting(NamedTuple):
@@ -42,6 +45,10 @@ class Objective:
         """
         return None
 
+    def most_views(self, batch_views: int) -> int:
+        """Return how many views the model may be given at once, for a batch of this many."""
+        return batch_views
+
     def prepare(self, setting: Setting) -> None:
         """Run once, before training."""
 
@@ -55,6 +62,28 @@ class CrossEntropy(Objective):
 
     def __call__(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
         return {"cross_entropy": F.cross_entropy(model(batch.pixel_values).logits.float(), batch.targets)}
+
+
+@dataclass(config=STRICT)
+class MirrorConsistency(Objective):
+    """Cross-entropy, and a penalty where a view and its mirror image get different scores."""
+
+    weight: NotNegative = 2.0
+    share: Annotated[float, Field(gt=0, le=1)] = 0.5  # of a batch's views that also pass mirrored
+    after: Share = 0.0  # of the training; until then no view is mirrored, which is quicker
+    name: Literal["mirror_consistency"] = "mirror_consistency"
+
+    def most_views(self, batch_views: int) -> int:
+        return batch_views + math.ceil(self.share * batch_views)
+
+    def __call__(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
+        views = len(batch.targets)
+        pairs = self.most_views(views) - views if batch.progress >= self.after else 0
+        logits = model(torch.cat([batch.pixel_values, batch.pixel_values[:pairs].flip(-1)])).logits.float()
+        return {
+            "cross_entropy": F.cross_entropy(logits, torch.cat([batch.targets, batch.targets[:pairs]])),
+            "mirror": self.weight * disagreement_loss(logits[:pairs], logits[views:]),
+        }
 
 
 @dataclass(config=STRICT)

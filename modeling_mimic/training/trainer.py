@@ -39,7 +39,7 @@ from .inputs.pixels import plain_view, standardise
 from .inputs.user_data import as_faces
 from .machine.convolutions import tune_convolutions
 from .machine.precision import gains_from_cpu_bf16
-from .machine.sharding import set_up_sharding
+from .machine.sharding import set_up_sharding, under_its_own_class
 from .objectives import MSCL, Batch, Objective, Setting
 from .optim.optimization import Optimization, unwrapped
 from .passes import TrainingPass, is_projection
@@ -142,7 +142,7 @@ class MSCLTrainer(Trainer):
         return batch_size_for(None if self.layout.pads_batches else self.train_dataset, self.args)
 
     def _fit_memory(self) -> None:
-        views = self._batch_size() * self.augmentation.views
+        views = self.objective.most_views(self._batch_size() * self.augmentation.views)
         most = getattr(self.args, "views_per_pass", None) or self._pass.most_views
         if most is None:
             shards = self.args.world_size if self.is_fsdp_enabled else 1
@@ -196,7 +196,8 @@ class MSCLTrainer(Trainer):
         return torch.stack(list(terms.values())).sum()
 
     def _batch(self, images: Tensor, targets: Tensor) -> Batch:
-        return Batch(standardise(images, self.preprocessing, self.spec.channels), images, targets)
+        progress = self.state.global_step / max(self.state.max_steps, 1)
+        return Batch(standardise(images, self.preprocessing, self.spec.channels), images, targets, progress)
 
     def floating_point_ops(self, inputs: Any) -> int:
         return 0  # the Trainer's estimate is for text, and counts the weights anew at each step
@@ -269,16 +270,16 @@ class MSCLTrainer(Trainer):
         weights = self._whole_weights()
         if self.args.should_save:
             # In the original format a ViT's layers are not restored by the Trainer on resuming; it only warns.
-            self._plain_model().save_pretrained(
-                checkpoint, state_dict=weights, save_original_format=False, max_shard_size="50GB"
-            )
+            with under_its_own_class(self._plain_model()) as model:
+                model.save_pretrained(checkpoint, state_dict=weights, save_original_format=False, max_shard_size="50GB")
             self.layout.save(checkpoint)
 
     def publish_to(self, folder: Path, calibration: Calibration | None = None) -> None:
         self._require_finite()
         weights = {name: value for name, value in self._whole_weights().items() if not is_projection(name)}
         if self.args.should_save:
-            save_published(self._plain_model(), self.spec, weights, folder, calibration)
+            with under_its_own_class(self._plain_model()) as model:
+                save_published(model, self.spec, weights, folder, calibration)
 
     @torch.no_grad()
     def _forward_all(self, faces: FaceSet) -> Tensor:

@@ -1,10 +1,13 @@
 """Setting up Accelerate's FSDP for any model, on CPUs too."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from accelerate import Accelerator, DistributedType, FullyShardedDataParallelPlugin
+from accelerate import Accelerator, DistributedType, FullyShardedDataParallelPlugin, PartialState
 from torch import nn
+from torch.distributed.fsdp import FSDPModule
 
 from ...models.spec import ModelSpec
 
@@ -15,6 +18,7 @@ def set_up_sharding(accelerator: Accelerator, model: Any, spec: ModelSpec) -> bo
     if state.distributed_type == DistributedType.MULTI_CPU and os.environ.get("ACCELERATE_USE_FSDP") == "true":
         # Accelerate passes over the request on CPUs, though torch can do it.
         state.distributed_type, state.fsdp_plugin = DistributedType.FSDP, FullyShardedDataParallelPlugin()
+        PartialState().distributed_type = DistributedType.FSDP  # each new `AcceleratorState()` copies it from there
     if state.distributed_type != DistributedType.FSDP:
         return False
     plugin = state.fsdp_plugin
@@ -24,6 +28,17 @@ def set_up_sharding(accelerator: Accelerator, model: Any, spec: ModelSpec) -> bo
     if any(buffer.is_floating_point() for buffer in model.buffers()):
         plugin.mixed_precision_policy = None  # bf16 weights do not go with float32 buffers; autocast still applies
     return True
+
+
+@contextmanager
+def under_its_own_class(model: nn.Module) -> Iterator[Any]:
+    """FSDP gives a model a class of its own making, whose name and code would be saved with the weights."""
+    given = type(model)
+    model.__class__ = next(kind for kind in given.__mro__ if not issubclass(kind, FSDPModule))
+    try:
+        yield model
+    finally:
+        model.__class__ = given
 
 
 def _block_classes(model: nn.Module, spec: ModelSpec) -> list[str]:

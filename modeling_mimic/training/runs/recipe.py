@@ -17,7 +17,7 @@ from ...models.families import FAMILIES
 from .. import format_1
 from ..format_1 import Sections
 from ..inputs.augmentation import Augmentation
-from ..objectives import MSCL, CrossEntropy, Distillation, MaskedReconstruction
+from ..objectives import MSCL, CrossEntropy, Distillation, MaskedReconstruction, MirrorConsistency
 from ..optim.optimization import Optimization
 from ...options import STRICT, Count, NotNegative, Positive, Share
 
@@ -25,6 +25,7 @@ RECIPES = Path(__file__).parents[1] / "recipes"
 _TYPED_SECTIONS = ("model", "objective")  # their `name` decides which keys they have
 logger = logging.getLogger(__name__)
 
+AnyObjective = MSCL | CrossEntropy | MirrorConsistency | Distillation | MaskedReconstruction
 if TYPE_CHECKING:
     AnyFamily = Any
 else:
@@ -80,7 +81,7 @@ class Calibrating:
 @dataclass(config=STRICT)
 class Recipe:
     model: AnyFamily
-    objective: Annotated[MSCL | CrossEntropy | Distillation | MaskedReconstruction, Field(discriminator="name")]
+    objective: Annotated[AnyObjective, Field(discriminator="name")]
     data: Data = Field(default_factory=Data)
     augmentation: Augmentation = Field(default_factory=Augmentation)
     optimizer: Optimizer = Field(default_factory=Optimizer)
