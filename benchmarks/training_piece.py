@@ -56,10 +56,10 @@ class Stopwatch(TrainerCallback):
         control.should_training_stop |= all(self.seconds_to.values()) or elapsed > _LONGEST_RACE
 
 
-def matrix_rate(device: torch.device) -> float:
+def matrix_rate(device: torch.device, precision: str) -> float:
     """Return the floating-point operations a second of one large product, in the precision that training uses."""
-    side, dtype = (8192, torch.bfloat16) if device.type == "cuda" else (1024, torch.float32)
-    matrix = torch.randn(side, side, dtype=dtype, device=device)
+    side = 8192 if device.type == "cuda" else 1024
+    matrix = torch.randn(side, side, dtype=getattr(torch, precision), device=device)
     return 2 * side**3 / median_seconds(lambda: (matrix @ matrix, now()), 10)
 
 
@@ -89,7 +89,9 @@ def measure(piece: dict[str, Any]) -> dict[str, Any]:
     device, views = trainer.args.device, recipe.training.batch_size * recipe.augmentation.views
     step_seconds = (watch.at[steps] - watch.at[watch.warm_steps]) / (steps - watch.warm_steps)
     peak = torch.cuda.max_memory_allocated() if device.type == "cuda" else resource.getrusage(0).ru_maxrss * 1024
+    precision = getattr(trainer, "precision", "bfloat16" if trainer.args.bf16 else "float32")
     figures = {
+        "precision": precision,
         "views_per_second": views / step_seconds,
         "views_per_step": views,
         "image_size": recipe.model.image_size,
@@ -100,7 +102,7 @@ def measure(piece: dict[str, Any]) -> dict[str, Any]:
     }
     if recipe.model.name == "mimic":
         figures["share_of_matrix_rate"] = (
-            vit_operations(trainer.model.config) * views / step_seconds / matrix_rate(device)
+            vit_operations(trainer.model.config) * views / step_seconds / matrix_rate(device, precision)
         )
     return figures
 

@@ -16,6 +16,7 @@ from modeling_mimic.training.runs.recipe import load_recipe
 
 from .support import ROOT, noise, save, write_class_folders, write_video
 
+_FROM_THE_HUB = ("mimic-tiny", "mimic-dinov2")
 _LAUNCHED = {"training/finetune.py": ["train"], "training/pretrain.py": ["train", "mae-pretrain"]}
 
 
@@ -41,7 +42,11 @@ def workspace(tmp_path, monkeypatch, portrait, hub, small_vit):
     votes = [",".join([usage, *map(str, 10 * np.eye(10, dtype=int)[row % 8])]) for row, usage in enumerate(usages)]
     (tmp_path / "fer/fer2013.csv").write_text("\n".join(["emotion,pixels,Usage", *pixels]))
     (tmp_path / "fer/fer2013new.csv").write_text("\n".join([f"Usage,{','.join(EXPRESSIONS)},unknown,NF", *votes]))
-    for name in ("facebook/vit-mae-base", load_recipe("mimic-tiny").model.start):
+    for name in (
+        "facebook/vit-mae-base",
+        "timm/resnet18.a1_in1k",
+        *(load_recipe(name).model.start for name in _FROM_THE_HUB),
+    ):
         hub.add(name, False, {file.name: file.read_bytes() for file in small_vit.iterdir()})
 
 

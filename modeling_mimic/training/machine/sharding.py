@@ -34,7 +34,8 @@ def set_up_sharding(accelerator: Accelerator, model: Any, spec: ModelSpec) -> bo
 def under_its_own_class(model: nn.Module) -> Iterator[Any]:
     """FSDP gives a model a class of its own making, whose name and code would be saved with the weights."""
     given = type(model)
-    model.__class__ = next(kind for kind in given.__mro__ if not issubclass(kind, FSDPModule))
+    own: Any = next(kind for kind in given.__mro__ if not issubclass(kind, FSDPModule))
+    model.__class__ = own
     try:
         yield model
     finally:
