@@ -88,6 +88,22 @@ def pasted_faces() -> Cells:
     return [["Detector", "Faces", "Accuracy on the crops", "Through the detector", "Missed"], *rows]
 
 
+def unreadable() -> Cells:
+    runs = load("inference")["unreadable"]
+    shares = {
+        "found": "Crowds: faces of 40 pixels and up that are found",
+        "plain_faces_labelled": "Of those with typical pose and no occlusion, labelled",
+        "labels_on_no_face": "Labelled boxes that match no face",
+        "turned_with_the_same_label": "Turned photos with the upright photo's answer",
+        "turned_with_another_label": "Turned photos with another label",
+    }
+    return [
+        ["Detector", *runs],
+        *([title, *(percent(run[key]) for run in runs.values())] for key, title in shares.items()),
+        ["Labels in the video's 1,394 frames", *(str(run["labels_in_the_video"]) for run in runs.values())],
+    ]
+
+
 def training() -> Cells:
     rows = [
         [
@@ -193,7 +209,18 @@ def study(name: str) -> Cells:
 TABLES: dict[str, Callable[[], Cells]] = {
     **{
         table.__name__: table
-        for table in (accuracy, inference, pasted_faces, training, targets, interfaces, scaling, lbp, pretraining)
+        for table in (
+            accuracy,
+            inference,
+            pasted_faces,
+            unreadable,
+            training,
+            targets,
+            interfaces,
+            scaling,
+            lbp,
+            pretraining,
+        )
     },
     **{f"study-{name}": partial(study, name) for name in ("mscl", "multi-granularity", "lbp-cnn")},
     "headline-accuracy": lambda: [[row[column] for column in (0, 1, 4, 7, 8)] for row in accuracy()[:4]],

@@ -4,7 +4,7 @@ import os
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # ONNX Runtime reads this as it is imported, by us or by another library; else it stores a device id.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -1,9 +1,11 @@
-"""The one decoder: a path, bytes, a PIL image or an array becomes upright RGB uint8."""
+"""The one decoder: a path, bytes, an open file, a PIL image or an array becomes upright RGB uint8."""
 
 import io
 import os
+import threading
 import warnings
-from typing import TypeAlias
+from contextlib import AbstractContextManager, nullcontext
+from typing import BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -11,13 +13,16 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from .errors import MimicError, first_line
 from .files import suffix
 
-ImageLike: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
+ImageLike: TypeAlias = str | os.PathLike[str] | bytes | BinaryIO | Image.Image | np.ndarray
 
 IMAGE_SUFFIXES = frozenset(
     f".{name}" for name in "jpg jpeg jpe jfif png bmp gif tif tiff webp avif heic heif pgm ppm pbm pnm".split()
 )
 MAX_PIXELS = 250_000_000  # the largest phone sensors have 200 million
 LUMA = (0.299, 0.587, 0.114)
+_ENOUGH_SIDE = 4000  # pixels; the smallest face that the search finds still has 40 of them
+_ORIENTATION = 0x0112  # the EXIF tag
+_ONE_HUGE_AT_A_TIME = threading.Lock()
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "AVIF")
 
 # Pillow's own guard would refuse real photos. It raises at twice this value, and `open_image` enforces ours.
@@ -58,16 +63,61 @@ def open_image(source: str | os.PathLike[str] | bytes) -> Image.Image:
     return image
 
 
+class Photo(NamedTuple):
+    pixels: np.ndarray  # upright RGB uint8
+    reduction: int  # the full-size image's pixels along one of these
+    size: tuple[int, int]  # the full width and height
+
+
 def decode(source: ImageLike) -> np.ndarray:
     """Return [height, width, 3] uint8, turned as the EXIF data says. An animation gives its first frame."""
     if isinstance(source, np.ndarray):
         return _from_array(source)
-    if isinstance(source, Image.Image):
-        return _from_pillow(source)
-    if not isinstance(source, str | os.PathLike | bytes):
-        raise MimicError(f"expected a path, bytes, a PIL image or an array, not {type(source).__name__}")
-    with open_image(source) as image:
+    with _opened(source) as image:
         return _from_pillow(image)
+
+
+def read_photo(source: ImageLike) -> Photo:
+    """Decode as a viewer shows it, with white where it is transparent, and no larger than finding faces needs."""
+    if isinstance(source, np.ndarray):
+        return whole_photo(_on_white(_from_array(source, keep_alpha=True)))
+    with _opened(source) as image:
+        width, height = image.size
+        reduction = 2 ** max((max(image.size) // _ENOUGH_SIDE).bit_length() - 1, 0)
+        if reduction == 1 or min(image.size) < _ENOUGH_SIDE // 4:
+            return whole_photo(_on_white(_from_pillow(image, keep_alpha=True)))
+        if image is not source:
+            image.draft(None, (width // reduction, height // reduction))  # a JPEG is then never whole in memory
+        with _ONE_HUGE_AT_A_TIME:
+            pixels = _on_white(_from_pillow(image, True, reduction // round(width / image.width)))
+            on_its_side = image.getexif().get(_ORIENTATION, 1) > 4
+            if image is not source:
+                image.close()
+        return Photo(pixels, reduction, (height, width) if on_its_side else (width, height))
+
+
+def whole_photo(pixels: np.ndarray) -> Photo:
+    return Photo(pixels, 1, (pixels.shape[1], pixels.shape[0]))
+
+
+def _opened(source: ImageLike) -> AbstractContextManager[Image.Image]:
+    if isinstance(source, Image.Image):
+        return nullcontext(source)
+    if hasattr(source, "read") and not isinstance(source, io.TextIOBase):
+        if isinstance(source, io.IOBase) and source.seekable():
+            source.seek(0)  # a buffer that was just written to stands at its end
+        source = source.read()
+    if not isinstance(source, str | os.PathLike | bytes):
+        raise MimicError(f"expected a path, bytes, a binary file, a PIL image or an array, not {type(source).__name__}")
+    return open_image(source)
+
+
+def _on_white(pixels: np.ndarray) -> np.ndarray:
+    if pixels.shape[2] == 3:
+        return pixels
+    layer, picture = Image.fromarray(pixels), Image.new("RGB", pixels.shape[1::-1], "white")
+    picture.paste(layer, mask=layer)
+    return np.asarray(picture)
 
 
 def resize(image: np.ndarray, width: int, height: int, resample: int = Image.Resampling.BILINEAR) -> np.ndarray:
@@ -77,10 +127,12 @@ def resize(image: np.ndarray, width: int, height: int, resample: int = Image.Res
     return np.asarray(Image.fromarray(image).resize((width, height), resample))
 
 
-def _from_pillow(image: Image.Image) -> np.ndarray:
+def _from_pillow(image: Image.Image, keep_alpha: bool = False, reduction: int = 1) -> np.ndarray:
     try:
         image.load()
-        if image.getexif().get(0x0112, 1) != 1:
+        if reduction > 1:
+            image = _reduced(image, reduction)
+        if image.getexif().get(_ORIENTATION, 1) != 1:
             image = ImageOps.exif_transpose(image)
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         raise MimicError(f"the image is damaged: {first_line(error)}") from error
@@ -88,12 +140,19 @@ def _from_pillow(image: Image.Image) -> np.ndarray:
         return _from_array(np.asarray(image))
     if image.mode.startswith("I"):  # Pillow would clip 16-bit values to white
         return _from_array(np.asarray(image).clip(0, 65535).astype(np.uint16))
-    if image.mode == "P":
-        image = image.convert("RGBA")
+    if image.has_transparency_data:
+        return _from_array(np.asarray(image.convert("RGBA")), keep_alpha)
     return _from_array(np.asarray(image if image.mode == "RGB" else image.convert("RGB")))
 
 
-def _from_array(array: np.ndarray) -> np.ndarray:
+def _reduced(image: Image.Image, reduction: int) -> Image.Image:
+    """Average where that needs no second full-size copy, and keep every so-manyth pixel elsewhere."""
+    if image.mode in ("RGB", "L", "CMYK") and not image.has_transparency_data:
+        return image.reduce(reduction)
+    return image.resize((image.width // reduction, image.height // reduction), Image.Resampling.NEAREST)
+
+
+def _from_array(array: np.ndarray, keep_alpha: bool = False) -> np.ndarray:
     if array.ndim == 2:
         array = array[..., None]
     if array.ndim != 3 or array.shape[2] not in (1, 3, 4) or not array.size:
@@ -108,4 +167,6 @@ def _from_array(array: np.ndarray) -> np.ndarray:
         if array.dtype.kind not in "fiu" or not 0 <= array.min() <= array.max() <= top:
             raise MimicError(f"a {array.dtype} image must lie in 0..{top}; convert it to uint8")
         array = np.rint(array * (255 / top)).astype(np.uint8)
-    return np.ascontiguousarray(array.repeat(3, axis=2) if array.shape[2] == 1 else array[..., :3])
+    return np.ascontiguousarray(
+        array.repeat(3, axis=2) if array.shape[2] == 1 else array[..., : 4 if keep_alpha else 3]
+    )

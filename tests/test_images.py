@@ -1,5 +1,7 @@
+import hashlib
 import io
 import json
+import multiprocessing
 import os
 import shutil
 import struct
@@ -11,10 +13,11 @@ import pytest
 from PIL import Image
 
 from modeling_mimic import Analyzer, MimicError
+from modeling_mimic.artifacts.folder import locate
 from modeling_mimic.faces.geometry import overlap
-from modeling_mimic.images import decode
+from modeling_mimic.images import decode, read_photo
 
-from .support import noise, save
+from .support import noise, python, save, write_video
 
 FACES = {
     "2007_007763.jpg": 7,
@@ -46,6 +49,7 @@ def test_one_photo_in_every_form_gives_the_same_faces(analyzer, photos):
     for form in (
         str(path),
         path.read_bytes(),
+        io.BytesIO(path.read_bytes()),
         Image.open(path),
         array,
         array / 255,
@@ -53,6 +57,7 @@ def test_one_photo_in_every_form_gives_the_same_faces(analyzer, photos):
         np.asfortranarray(array),
     ):
         assert analyzer(form) == expected
+        assert [result.faces for result in (*analyzer.run(form), *analyzer.run([form]))] == [expected] * 2
     assert all(
         sum(face["scores"].values()) == pytest.approx(1) for face in json.loads(json.dumps([*map(asdict, expected)]))
     )
@@ -143,3 +148,71 @@ def test_a_tight_crop_without_a_face_gets_a_hint(cli, tmp_path):
     path = save(tmp_path / "crop.png", np.zeros((48, 48), np.uint8))
     assert "--cropped" in cli("predict", path)[2]
     assert json.loads(cli("predict", path, "--cropped", "--json")[1])["faces"][0]["box"] == [0, 0, 48, 48]
+
+
+def test_run_reads_each_array_before_the_caller_fills_it_again(analyzer, portrait):
+    def frames():
+        frame = np.empty_like(portrait)
+        for image in (portrait, 0, portrait, 0):
+            frame[:] = image
+            yield frame
+        yield 3
+
+    results = list(analyzer.run(frames()))
+    assert [result.status for result in results] == ["ok", "no_face", "ok", "no_face", "error"]
+    assert results[2].source == "<image 2>" and results[0].faces == analyzer(portrait)
+
+
+def test_a_pool_of_processes_maps_the_analyzer(analyzer, photos):
+    paths = [photos / "astronaut.png", photos / "two_people.jpg"]
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.map(analyzer, paths) == [analyzer(path) for path in paths]
+
+
+def test_a_row_names_the_model_and_its_weights(analyzer):
+    (result,) = analyzer.run("sample")
+    digest = hashlib.sha256((locate("nano") / "model.onnx").read_bytes()).hexdigest()
+    assert (result.model, result.model_digest) == ("nano", digest[:12])
+
+
+@pytest.mark.parametrize(("mode", "name"), [("RGBA", "a.png"), ("LA", "a.png"), ("RGBA", "a.webp"), ("PA", "a.tiff")])
+def test_what_is_transparent_is_neither_scored_nor_shown(cli, analyzer, tmp_path, portrait, mode, name):
+    picture = Image.fromarray(portrait).convert(mode[:-1])
+    picture.putalpha(0)
+    picture.save(tmp_path / name, exact=True)
+    assert len(analyzer(decode(tmp_path / name))) == 1  # the colours are in the file
+    assert analyzer(tmp_path / name) == analyzer(np.asarray(picture.convert("RGBA"))) == []
+    assert cli("predict", tmp_path / name, "--annotate", tmp_path / "out")[0] == 0
+    assert decode(tmp_path / "out" / "a.jpg").min() > 250
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.bmp"])
+def test_a_huge_photo_is_decoded_smaller_and_its_boxes_are_of_full_size(analyzer, tmp_path, portrait, name):
+    canvas, exif = Image.new("RGB", (8100, 1300), "grey"), Image.Exif()
+    canvas.paste(Image.fromarray(portrait).resize((1024, 1200)), (6000, 50))
+    exif[0x0112] = 6
+    (canvas.rotate(90, expand=True) if name == "a.jpg" else canvas).save(tmp_path / name, exif=exif)
+    photo, (small,), (face,) = read_photo(tmp_path / name), analyzer(portrait), analyzer(tmp_path / name)
+    assert (photo.pixels.shape, photo.size) == ((650, 4050, 3), (8100, 1300))
+    assert face.box == pytest.approx(2 * np.array(small.box) + [6000, 50, 0, 0], abs=40)
+    assert face.landmarks[2] == pytest.approx(2 * np.array(small.landmarks[2]) + [6000, 50], abs=20)
+
+
+def test_a_folder_of_200_megapixel_jpegs_takes_little_memory(tmp_path):
+    Image.new("L", (16320, 12240), "grey").save(tmp_path / "0.jpg")
+    for copy in range(1, 5):
+        shutil.copy(tmp_path / "0.jpg", tmp_path / f"{copy}.jpg")
+    code = "from modeling_mimic import Analyzer; print(len(list(Analyzer(threads=4).run(sys.argv[1]))))"
+    done = python(code + "; print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])", tmp_path)
+    results, kilobytes = map(int, done.stdout.split())
+    assert results == 5 and kilobytes < 1_000_000
+
+
+@pytest.mark.parametrize("output", ["out", "."])
+def test_annotated_copies_are_not_scored_by_a_later_run(cli, tmp_path, portrait, output):
+    save(tmp_path / "a.jpg", portrait)
+    write_video(tmp_path / "b.mp4", [portrait] * 2, [0, 0.1])
+    first, second = (cli("predict", tmp_path, "--annotate", tmp_path / output)[1] for _ in range(2))
+    assert first == second == cli("predict", tmp_path)[1]
+    save(tmp_path / output / "a-2.jpg", portrait[:500])  # a photo takes a copy's place
+    assert "a-2.jpg" in cli("predict", tmp_path)[1]

@@ -50,7 +50,7 @@ def run(args: Namespace) -> int:
     if args.output and args.output.exists() and args.output.stat().st_size:
         raise MimicError(f"{args.output} already exists; remove it or choose another --output")
     analyzer = Analyzer(args.model, args.detector, args.cropped, args.device, args.threads)
-    inputs = expand(args.inputs)
+    inputs = list(expand(args.inputs))
     results = analyzer.with_pictures(inputs, args.smooth)
     if len(inputs) > 1 or inputs[0].kind != "image":
         results = _with_progress(results, len(inputs) if all(item.kind == "image" for item in inputs) else None, args)
@@ -67,19 +67,19 @@ def run(args: Namespace) -> int:
             outputs.append(formats[suffix(args.output)](file, analyzer.classes))
         if args.json or not args.output:
             outputs.append((writers.json_lines if args.json else writers.readable_table)(sys.stdout, analyzer.classes))
-        for result, image in results:
+        for result, photo in results:
             for write in outputs:
                 write(result)
             if annotator:
-                annotator.add(result, image)
+                annotator.add(result, photo)
             failed |= result.status == "error"
             if result.error and (args.json or args.output):
                 logger.error("%s", printable(f"{result.source}: {result.error}"))
-            if image is not None and not result.faces and max(image.shape) <= _SMALLEST_PHOTO and not hinted:
+            unread = all(face.unreadable for face in result.faces)
+            if photo and unread and max(photo.size) <= _SMALLEST_PHOTO and not hinted:
                 hinted = True
-                logger.warning(
-                    "no face was found in %s; if it is a face crop already, add --cropped", printable(result.source)
-                )
+                name = printable(result.source)
+                logger.warning("no face could be read in %s; if it is a face crop already, add --cropped", name)
     return int(failed)
 
 

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from ..errors import MimicError
 from ..files import write_json
-from ..images import decode, open_image, resize
+from ..images import open_image, resize
 from ..labels import positions
 from .cropping import Cropper
 from .face_set import COLUMNS_FILE, INFO_FILE, PIXELS_FILE
@@ -39,7 +39,7 @@ class Decoder:
         if isinstance(sample.image, np.ndarray) and sample.image.shape == (self.side, self.side, self.channels):
             return sample.image
         try:
-            face = self.cropper(decode(sample.image), sample.box, self.side)
+            face = self.cropper(sample.image, sample.box, self.side)
         except MimicError as error:
             return str(error)
         return resize(face, self.side, self.side)[..., : self.channels].copy()

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..files import staged
 from ..labels import ordered
 from .cache import locked_entry, remove_outdated
-from .cropping import CropMode, Cropper
+from .cropping import CropEdition, CropMode, Cropper
 from .face_set import FaceSet
 from .layouts import recognise
 from .listing import Listing, Replayable, Sample, Source
@@ -26,11 +26,13 @@ def prepare(
     crop: CropMode = "auto",
     detector: str | None = None,
     labelled: bool = True,
+    crop_edition: CropEdition = 2,
 ) -> FaceSet:
     """Decode a data set to at most `size` pixels a side. Its splits are as published; see `splits.py` for the rest."""
     source, strays = recognise(str(data), dataset, labelled)
     request = repr((os.path.realpath(data), dataset, labelled))
-    faces = prepare_source(source, size, crop, detector or os.environ.get("MIMIC_FER_DETECTOR"), request)
+    detector = detector or os.environ.get("MIMIC_FER_DETECTOR")
+    faces = prepare_source(source, size, crop, detector, request, crop_edition)
     skipped = [*faces.info["skipped"], *([name, "a stray system file"] for name in strays)]
     warn_of_skipped(skipped)
     if faces.info["crop"] != "none":
@@ -45,11 +47,16 @@ def warn_of_skipped(skipped: list[list[str]]) -> None:
 
 
 def prepare_source(
-    source: Source, size: int, crop: CropMode = "none", detector: str | None = None, request: str = ""
+    source: Source,
+    size: int,
+    crop: CropMode = "none",
+    detector: str | None = None,
+    request: str = "",
+    crop_edition: CropEdition = 2,
 ) -> FaceSet:
     """`request` names the source whatever it holds, so that the copy of its earlier content can be deleted."""
     slot = hashlib.sha256(repr((request or source.revision, crop, detector)).encode()).hexdigest()[:12]
-    with locked_entry(slot, _fingerprint(source)) as home:
+    with locked_entry(slot, _fingerprint(source, crop_edition)) as home:
         folder = home / f"up-to-{size}"
         # Images stored at their own size serve every model that is at least as large.
         for other in sorted(home.glob("up-to-*")):
@@ -62,7 +69,7 @@ def prepare_source(
         listing = source.read()
         info = {"dataset": source.dataset, "fingerprint": home.name}
         with staged(folder) as draft:
-            write_faces(listing, size, Cropper.choose(listing, crop, detector), info, draft)
+            write_faces(listing, size, Cropper.choose(listing, crop, detector, crop_edition), info, draft)
     return FaceSet.open(folder)
 
 
@@ -88,8 +95,8 @@ def merge(parts: Sequence[FaceSet], size: int) -> FaceSet:
     return prepare_source(Source(name, lambda: listing, revision=revision.hexdigest()), size)
 
 
-def _fingerprint(source: Source) -> str:
-    digest = hashlib.sha256(repr((CACHE_FORMAT, source.dataset, source.revision)).encode())
+def _fingerprint(source: Source, crop_edition: CropEdition) -> str:
+    digest = hashlib.sha256(repr((CACHE_FORMAT, crop_edition, source.dataset, source.revision)).encode())
     for file in source.files:
         try:
             status = os.stat(file)

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from ..errors import MimicError
-from ..images import decode
+from ..images import read_photo
 from ..inference.analyzer import Analyzer
 from ..inference.annotation import Annotator
 from ..inference.drawing import draw_faces
@@ -23,27 +23,28 @@ def build_page(analyzer: Analyzer, scratch: str) -> gradio.Blocks:
         if source is None:
             return None, None
         try:
-            image = decode(source)
+            photo = read_photo(source)
         except MimicError as error:
             raise gradio.Error(str(error), print_exception=False) from error
-        faces = analyzer(image)
-        return draw_faces(image, faces), max(
-            faces, key=lambda face: face.box[3]
-        ).scores if faces else "No face was found"
+        result, _ = next(analyzer.with_pictures([Input("", "image", photo=photo)]))
+        if not result.faces:
+            return draw_faces(photo, []), "No face was found"
+        largest = max(result.faces, key=lambda face: (face.scores is not None, face.box[3]))
+        return draw_faces(photo, result.faces), largest.scores or f"No face can be read {largest.reading()[0]}"
 
     def on_video(path: str) -> tuple[str, str]:
         folder = Path(tempfile.mkdtemp(dir=scratch))
         with Annotator(folder, analyzer.classes) as annotator:
-            for result, image in analyzer.with_pictures([Input(path, "video")], _SMOOTHING):
+            for result, photo in analyzer.with_pictures([Input(path, "video")], _SMOOTHING):
                 if result.error:
                     raise gradio.Error(result.error, print_exception=False)
-                annotator.add(result, image)
+                annotator.add(result, photo)
         return str(next(folder.glob("*.mp4"))), str(next(folder.glob("*.png")))
 
     def picture_outputs() -> list[Any]:
         return [
             gradio.Image(label="Faces", format="jpeg", height=420, buttons=["download"]),
-            gradio.Label(label="The largest face"),
+            gradio.Label(label="The largest readable face"),
         ]
 
     with gradio.Blocks(title="mimic-fer", analytics_enabled=False, delete_cache=(60, 600)) as page:

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from ..artifacts.folder import DIGESTS_FILE
 from ..artifacts.record import RunRecord, read_record
-from ..data.cropping import CropMode
+from ..data.cropping import CropEdition, CropMode
 from ..data.face_set import FaceSet
 from ..data.listing import SPLITS
 from ..data.preparation import prepare
@@ -37,8 +37,9 @@ def evaluate_model(
     if output is not None:
         require_empty(Path(output))
     classifier = Classifier(model)
-    faces = prepare(data, dataset, classifier.backend.size, crop)
-    split, chosen, seen = _choose_split(faces, split, read_record(classifier.folder))
+    record = read_record(classifier.folder)
+    faces = prepare(data, dataset, classifier.backend.size, crop, crop_edition=_crop_edition(record))
+    split, chosen, seen = _choose_split(faces, split, record)
     if (classifier.folder / DIGESTS_FILE).is_file():
         seen = np.union1d(seen, np.load(classifier.folder / DIGESTS_FILE, allow_pickle=False))
     # The data's order, then the classes that only the model has: it keeps their share, and predicting one is an error.
@@ -79,6 +80,11 @@ def evaluate_model(
                 render_report(results, scored, probabilities, classifier), "utf-8", "backslashreplace"
             )
     return results
+
+
+def _crop_edition(record: RunRecord | None) -> CropEdition:
+    """A model that trained on whole photos gets the crops of its run, by which its splits are known."""
+    return 2 if record is None or record.data.crop == "none" else record.recipe["data"].get("crop_edition", 1)
 
 
 def _choose_split(faces: FaceSet, split: str | None, record: RunRecord | None) -> tuple[str, FaceSet, np.ndarray]:

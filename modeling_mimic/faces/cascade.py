@@ -2,6 +2,7 @@
 
 import cmath
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -14,6 +15,7 @@ _FILE = Path(cv2.__file__).parent / "data" / "haarcascade_frontalface_alt2.xml"
 _LONGEST_SIDE = 640
 _PATCH, _SPAN = 56, 1.75  # when following: pixels, and the face heights that they span
 _TILTS = (0, 0.3, -0.3, 0.6, -0.6)  # radians
+_CLEAR = 8  # windows that agree on a face
 
 
 class Cascade:
@@ -32,6 +34,11 @@ class Cascade:
     def follow(self, image: np.ndarray, faces: list[Detection]) -> list[Detection]:
         return distinct(filter(None, (self._find_again(image, face) for face in faces)))
 
+    def second_opinion(self, image: np.ndarray, face: Detection, followed: bool) -> Detection:
+        # Following looks only at a known face, with fewer windows.
+        clear = face.score >= _confidence(_CLEAR / 2 if followed else _CLEAR)
+        return face if clear else replace(face, unreadable="unclear")
+
     def _find_again(self, image: np.ndarray, face: Detection) -> Detection | None:
         """Turn the surroundings until the face is upright, so that a tilting head is not lost."""
         extent = _SPAN * face.side
@@ -48,4 +55,8 @@ class Cascade:
         with self._in_use:
             boxes, counts = self._cascade.detectMultiScale2(grey, step, votes, minSize=(24, 24))
         scaled = (np.reshape(boxes, (-1, 4)) * scale).tolist()
-        return [Detection(tuple(box), float(count), box[3]) for box, count in zip(scaled, counts, strict=True)]
+        return [Detection(tuple(box), _confidence(count), box[3]) for box, count in zip(scaled, counts, strict=True)]
+
+
+def _confidence(windows: float) -> float:
+    return float(windows / (windows + _CLEAR))

@@ -15,8 +15,15 @@ def crop_face(image: np.ndarray, face: Detection, size: int) -> np.ndarray:
     return cut_square(image, face.centre, face.side, face.roll, size)
 
 
-def cut_square(image: np.ndarray, centre: tuple[float, float], side: float, roll: float, size: int) -> np.ndarray:
-    """Edge pixels repeat beyond the image. Large squares are sampled finely, then averaged, against aliasing."""
+def cut_square(
+    image: np.ndarray,
+    centre: tuple[float, float],
+    side: float,
+    roll: float,
+    size: int,
+    border: int = cv2.BORDER_REPLICATE,
+) -> np.ndarray:
+    """By default, edge pixels repeat beyond the image. Large squares are sampled finely, against aliasing."""
     samples = size * min(max(round(side / size + 0.25), 1), _MOST_OVERSAMPLING)
     cos, sin, middle = math.cos(roll) * side / samples, math.sin(roll) * side / samples, (samples - 1) / 2
     x, y = centre[0] - 0.5 - middle * (cos - sin), centre[1] - 0.5 - middle * (sin + cos)
@@ -25,7 +32,7 @@ def cut_square(image: np.ndarray, centre: tuple[float, float], side: float, roll
     around = image[top : top + int(2 * side) + 2, left : left + int(2 * side) + 2]
     to_source = np.array([[cos, -sin, x - left], [sin, cos, y - top]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    square = cv2.warpAffine(around, to_source, (samples, samples), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    square = cv2.warpAffine(around, to_source, (samples, samples), flags=flags, borderMode=border)
     return square if samples == size else cv2.resize(square, (size, size), interpolation=cv2.INTER_AREA)
 
 

@@ -27,6 +27,9 @@ class Detector(Protocol):
     def follow(self, image: np.ndarray, faces: list[Detection]) -> list[Detection]:
         """Find the last frame's faces again."""
 
+    def second_opinion(self, image: np.ndarray, face: Detection, followed: bool) -> Detection:
+        """Check a face from a search or from `follow`. Return it marked `unclear` or `not_upright`, if it is."""
+
 
 def load_detector(detector: str | Path | None = None, threads: int = 1) -> Detector:
     """`detector` is a YuNet file or `cascade`; without it, MIMIC_FER_DETECTOR decides, and then the Hub."""

@@ -1,23 +1,49 @@
 """Where a face is."""
 
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 Box = tuple[float, float, float, float]  # x, y, width, height
+Reason = Literal["too_small", "outside_frame", "not_upright", "turned_away", "unclear"]
 _SAME_FACE = 0.5  # overlap
 
 
 @dataclass(slots=True)
 class Detection:
     box: Box
-    score: float
+    score: float  # 0 to 1
     side: float  # of the square, on the box's centre, that frames the face as FER2013 does
     roll: float = 0.0  # radians, clockwise
+    landmarks: tuple[complex, ...] = ()  # x + yj of the right eye, left eye, nose, right and left corner of the mouth
+    unreadable: Reason | None = None
+    quarter_turns: int = 0  # anticlockwise, that would set a face that is not upright on its feet
 
     @property
     def centre(self) -> tuple[float, float]:
         x, y, width, height = self.box
         return x + width / 2, y + height / 2
+
+    def mirrored(self, image_width: int) -> "Detection":
+        """Return this face as it lies in the picture's mirror image."""
+        x, y, width, height = self.box
+        points = [image_width - point.conjugate() for point in self.landmarks]
+        landmarks = tuple(points[index] for index in (1, 0, 2, 4, 3)) if points else ()
+        box = (image_width - x - width, y, width, height)
+        return replace(self, box=box, roll=-self.roll, landmarks=landmarks, quarter_turns=-self.quarter_turns % 4)
+
+    def enlarged(self, scale: float) -> "Detection":
+        x, y, width, height = (value * scale for value in self.box)
+        landmarks = tuple(point * scale for point in self.landmarks)
+        return replace(self, box=(x, y, width, height), side=self.side * scale, landmarks=landmarks)
+
+    def turned_clockwise(self, image_height: int) -> "Detection":
+        """Return this face as it lies once the picture is given a quarter turn."""
+        x, y, width, height = self.box
+        landmarks = tuple(image_height + 1j * point for point in self.landmarks)
+        roll = math.remainder(self.roll + math.pi / 2, math.tau)
+        return replace(self, box=(image_height - y - height, x, height, width), roll=roll, landmarks=landmarks)
 
 
 def overlap(first: Box, second: Box) -> float:

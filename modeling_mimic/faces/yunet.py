@@ -1,14 +1,17 @@
 """YuNet (Wu et al., 2023) through ONNX Runtime: a search at reduced size, then a close look at each doubtful face."""
 
+import cmath
 import functools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from ..onnx_runtime import open_session
+from . import pose
 from .crop import cut_square, shrink
 from .geometry import Detection, distinct
 from .yunet_file import rewritten_graph
@@ -21,6 +24,12 @@ _CANDIDATE, _ACCEPTED, _CONFIRMED, _CERTAIN = 0.12, 0.6, 0.78, 0.85
 # Pixels, the face heights that they span, and the score needed. A tighter look takes anything for a face.
 _CLOSE_LOOK = (160, 1.6, _CONFIRMED)
 _FOLLOWING = (64, 1.6, 0.7)
+# Second opinions. A face on its side scores up to 0.92 in a search, and up to 0.9 in a level look.
+_BEYOND_DOUBT, _SURELY_UPRIGHT = 0.925, 0.9
+# The mean of both scores. Animals and things are taken for frontal faces, and real ones score higher than profiles.
+_CLEAR_IN_FRONT, _CLEAR_FROM_THE_SIDE, _FRONTAL = 0.8, 0.76, 0.6
+_TURNED, _TURNED_MARGIN, _TILTED = 0.8, 0.02, 0.87
+_OTHER_ANGLES = (-1, 1, 2, 4, 6)  # eighths of a turn, clockwise
 _SKIN_TINT = np.array([0.68, 0.8, 1], np.float32).reshape(3, 1, 1)  # BGR; the network is far less sure of grey faces
 _FRAMING = 0.92  # FER2013's side, in box heights
 
@@ -60,6 +69,36 @@ class YuNet:
         """Find the last frame's faces again, looking only where they were."""
         return distinct(filter(None, (self._look_closely(image, face, *_FOLLOWING) for face in faces)))
 
+    def second_opinion(self, image: np.ndarray, face: Detection, followed: bool) -> Detection:
+        """Look again with the eyes level and, in doubt, at other angles: the network takes any face for upright."""
+        if face.score >= (_CERTAIN if followed else _BEYOND_DOUBT):
+            return face
+        level = self._look_at_an_angle(image, face, 0)
+        if level.score < _SURELY_UPRIGHT:
+            looks = {eighths: self._look_at_an_angle(image, face, eighths * math.pi / 4) for eighths in _OTHER_ANGLES}
+            eighths = max(looks, key=lambda eighths: looks[eighths].score)
+            better = looks[eighths].score > max(level.score, _TURNED) + _TURNED_MARGIN
+            if better and eighths % 2 == 0:
+                return replace(face, unreadable="not_upright", quarter_turns=eighths // 2)
+            if better and looks[eighths].score >= _TILTED:
+                return looks[eighths]
+        needed = _CLEAR_IN_FRONT if pose.frontality(face.landmarks) > _FRONTAL else _CLEAR_FROM_THE_SIDE
+        return face if (face.score + level.score) / 2 >= needed else replace(face, unreadable="unclear")
+
+    def _look_at_an_angle(self, image: np.ndarray, face: Detection, angle: float) -> Detection:
+        """Return the face as found in a patch that is turned by its roll and `angle`; without a score if it is not."""
+        size, span, _ = _FOLLOWING
+        height, roll = face.box[3], face.roll + angle
+        side = span * height
+        patch = cut_square(image, face.centre, side, roll, size, cv2.BORDER_CONSTANT)  # smeared edges confuse it
+        for found in self._detect(patch, side / size, (-side / 2, -side / 2)):
+            if math.hypot(*found.centre) < 0.35 * height and 0.6 < found.box[3] / height < 1.6:
+                points = (complex(*found.centre), *found.landmarks)
+                centre, *landmarks = (complex(*face.centre) + point * cmath.rect(1, roll) for point in points)
+                box = (centre.real - found.box[2] / 2, centre.imag - found.box[3] / 2, *found.box[2:])
+                return Detection(box, found.score, found.side, roll + found.roll, tuple(landmarks))
+        return replace(face, score=0.0)
+
     def _look_closely(
         self, image: np.ndarray, face: Detection, size: int, span: float, threshold: float
     ) -> Detection | None:
@@ -95,19 +134,14 @@ class YuNet:
             x, y = origin[0] + (column + values[2]) * unit, origin[1] + (row + values[3]) * unit
             wide, high = math.exp(values[4]) * unit, math.exp(values[5]) * unit
             box = (x - wide / 2, y - high / 2, wide, high)
-            yield Detection(box, float(scores[index]), _FRAMING * high, _roll(values[6:]))
+            offsets = list(map(complex, values[6::2], values[7::2]))
+            landmarks = tuple(complex(*origin) + (complex(column, row) + offset) * unit for offset in offsets)
+            yield Detection(box, float(scores[index]), _FRAMING * high, pose.roll(offsets), landmarks)
 
 
 def _is_grey(image: np.ndarray) -> bool:
     probes = image[::16, ::16]
     return probes[..., 0].tobytes() == probes[..., 2].tobytes()
-
-
-def _roll(landmarks: list[float]) -> float:
-    """Join the line across eyes and mouth corners with the one from eyes to mouth, which holds in profile too."""
-    right_eye, left_eye, _, right_lip, left_lip = map(complex, landmarks[::2], landmarks[1::2])
-    across = left_eye - right_eye + left_lip - right_lip - 1j * (right_lip + left_lip - right_eye - left_eye)
-    return math.atan2(across.imag, across.real)
 
 
 @functools.lru_cache(maxsize=16)

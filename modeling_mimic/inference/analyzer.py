@@ -1,5 +1,6 @@
 """`Analyzer`: find the faces in photos and video, and score each one's expression."""
 
+import functools
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -7,14 +8,16 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..errors import MimicError
 from ..faces.crop import crop_face
 from ..faces.detection import load_detector
-from ..faces.geometry import Detection, whole_pixels
-from ..images import ImageLike, decode
+from ..faces.finding import find_faces
+from ..faces.geometry import Detection
+from ..images import ImageLike, Photo, read_photo, whole_photo
 from .classifier import Classifier
 from .inputs import Input, expand
 from .results import Face, Result
@@ -22,19 +25,17 @@ from .video.tracking import FaceFollower, Tracker
 
 __all__ = ["Analyzer", "Face", "Result"]
 
-Source = str | os.PathLike[str]
 _MOST_READERS = 8
 _HELD_PIXELS = 20_000_000  # of pictures that wait for a batch to fill
 
 
 @dataclass
-class _Located:
-    """A picture whose faces are cut out but not yet scored."""
+class _Picture:
+    """A picture on its way: its faces are in the result, and the readable ones are cut out but not yet scored."""
 
     result: Result
-    image: np.ndarray | None = None
+    photo: Photo | None = None
     detections: list[Detection] = field(default_factory=list)
-    boxes: list[list[int]] = field(default_factory=list)
     crops: list[np.ndarray] = field(default_factory=list)
 
 
@@ -52,83 +53,84 @@ class Analyzer:
         self.classifier = Classifier(model, device, threads)
         self.detector = None if cropped else load_detector(detector)
         self._readers = threads or min(os.cpu_count() or 1, _MOST_READERS)
+        self._model = str(model)
+        self._arguments = (model, self.detector and self.detector.source, cropped, device, threads)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, self._arguments
 
     @property
     def classes(self) -> list[str]:
         return self.classifier.classes
 
     def __call__(self, image: ImageLike) -> list[Face]:
-        """Return the faces of one image, from left to right. An unreadable image raises `MimicError`."""
+        """Return the faces of one image, from left to right. An image that cannot be decoded raises `MimicError`."""
         try:
-            pixels = decode(image)
+            photo = read_photo(image)
         except MimicError as error:
-            raise (
-                MimicError(f"{os.fspath(image)}: {error}") if isinstance(image, str | os.PathLike) else error
-            ) from None
-        return self._score([self._locate(Result(""), pixels)])[0].result.faces
+            if isinstance(image, str | os.PathLike):
+                raise MimicError(f"{os.fspath(image)}: {error}") from None
+            raise
+        return self._score([self._locate(Result(""), photo)])[0].result.faces
 
-    def run(self, inputs: Source | Iterable[Source], smoothing: float = 0.0) -> Iterator[Result]:
+    def run(self, inputs: ImageLike | Iterable[ImageLike], smoothing: float = 0.0) -> Iterator[Result]:
         """Yield a result for each image and video frame, in order. A bad file gives an error result, and no more."""
-        sources = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        sources: Any = inputs if _is_several(inputs) else [inputs]
         return (result for result, _ in self.with_pictures(expand(sources), smoothing))
 
-    def with_pictures(self, inputs: list[Input], smoothing: float = 0.0) -> Iterator[tuple[Result, np.ndarray | None]]:
+    def with_pictures(self, inputs: Iterable[Input], smoothing: float = 0.0) -> Iterator[tuple[Result, Photo | None]]:
         """As `run`, with the picture that each result is about."""
         if not smoothing >= 0:
             raise MimicError(f"smoothing must be 0 or more seconds, not {smoothing}")
         for kind, group in groupby(inputs, key=lambda item: item.kind):
             if kind in ("image", "error"):
-                yield from self._in_batches(self._read_images(list(group)))
+                yield from self._in_batches(self._read_images(group))
             else:
                 for item in group:
                     yield from self._in_batches(self._read_frames(item), Tracker(smoothing), live=kind == "camera")
 
-    def _locate(self, result: Result, image: np.ndarray, detections: list[Detection] | None = None) -> _Located:
-        height, width = image.shape[:2]
+    def _result(self, source: str, **known: Any) -> Result:
+        detector = self.detector.name if self.detector else None
+        return Result(source, detector=detector, model=self._model, model_digest=self.classifier.digest, **known)
+
+    def _locate(self, result: Result, photo: Photo, detections: list[Detection] | None = None) -> _Picture:
+        width, height = photo.size
         if self.detector is None:
-            return _Located(
-                result, image, [Detection((0, 0, width, height), 1, height)], [[0, 0, width, height]], [image]
-            )
-        result.detector = self.detector.name
-        detections = self.detector(image) if detections is None else detections
-        boxes = [whole_pixels(face.box, width, height) for face in detections]
-        return _Located(
-            result,
-            image,
-            detections,
-            boxes,
-            [crop_face(image, face, self.classifier.backend.size) for face in detections],
-        )
+            result.faces = [Face([0, 0, width, height])]
+            return _Picture(result, photo, [Detection((0, 0, width, height), 1, height)], [photo.pixels])
+        if detections is None:
+            detections = find_faces(self.detector, photo.pixels)
+        result.faces = [Face.at(face.enlarged(photo.reduction), width, height) for face in detections]
+        size = self.classifier.backend.size
+        crops = [crop_face(photo.pixels, face, size) for face in detections if not face.unreadable]
+        return _Picture(result, photo, detections, crops)
 
-    def _failed(self, source: str, error: object) -> _Located:
-        return _Located(
-            Result(source, status="error", error=str(error), detector=self.detector.name if self.detector else None)
-        )
+    def _failed(self, source: str, error: object) -> _Picture:
+        return _Picture(self._result(source, status="error", error=str(error)))
 
-    def _read_image(self, item: Input) -> _Located:
+    def _read_image(self, item: Input) -> _Picture:
+        if item.error:
+            return self._failed(item.source, item.error)
         try:
-            return (
-                self._failed(item.source, item.error)
-                if item.error
-                else self._locate(Result(item.source), decode(item.source))
-            )
+            photo = item.photo or read_photo(item.source)
         except MimicError as error:
             return self._failed(item.source, error)
+        return self._locate(self._result(item.source), photo)
 
-    def _read_images(self, items: list[Input]) -> Iterator[_Located]:
+    def _read_images(self, items: Iterable[Input]) -> Iterator[_Picture]:
         # Decoding and detection release the GIL. Face crops are too quick to read for threads to pay.
-        if self._readers == 1 or len(items) == 1 or self.detector is None:
+        if self._readers == 1 or self.detector is None:
             yield from map(self._read_image, items)
             return
         with ThreadPoolExecutor(self._readers) as pool:
-            reading: deque[Future[_Located]] = deque()
+            reading: deque[Future[_Picture]] = deque()
             for item in items:
                 reading.append(pool.submit(self._read_image, item))
                 if len(reading) > self._readers:
                     yield reading.popleft().result()
             yield from (future.result() for future in reading)
 
-    def _read_frames(self, item: Input) -> Iterator[_Located]:
+    def _read_frames(self, item: Input) -> Iterator[_Picture]:
         from .video.frames import read_camera, read_video  # PyAV is slow to import
 
         frames = (
@@ -137,35 +139,45 @@ class Analyzer:
         follow = FaceFollower(self.detector) if self.detector else None
         try:
             for index, (image, time) in enumerate(frames):
-                yield self._locate(
-                    Result(item.source, index, round(time, 6)), image, follow(image, time) if follow else None
-                )
+                result = self._result(item.source, frame=index, time=round(time, 6))
+                yield self._locate(result, whole_photo(image), follow(image, time) if follow else None)
         except MimicError as error:
             yield self._failed(item.source, error)
 
     def _in_batches(
-        self, pictures: Iterator[_Located], tracker: Tracker | None = None, live: bool = False
-    ) -> Iterator[tuple[Result, np.ndarray | None]]:
-        batch: list[_Located] = []
+        self, pictures: Iterator[_Picture], tracker: Tracker | None = None, live: bool = False
+    ) -> Iterator[tuple[Result, Photo | None]]:
+        batch: list[_Picture] = []
         held = 0
         for picture in pictures:
             batch.append(picture)
-            held += 0 if picture.image is None else picture.image.size // 3
+            held += picture.photo.pixels.size // 3 if picture.photo else 0
             if live or len(batch) == self.classifier.backend.batch_size or held > _HELD_PIXELS:
-                yield from ((scored.result, scored.image) for scored in self._score(batch, tracker))
+                yield from ((scored.result, scored.photo) for scored in self._score(batch, tracker))
                 batch, held = [], 0
-        yield from ((scored.result, scored.image) for scored in self._score(batch, tracker))
+        yield from ((scored.result, scored.photo) for scored in self._score(batch, tracker))
 
-    def _score(self, batch: list[_Located], tracker: Tracker | None = None) -> list[_Located]:
+    def _score(self, batch: list[_Picture], tracker: Tracker | None = None) -> list[_Picture]:
         rows = iter(self.classifier([crop for picture in batch for crop in picture.crops]))
         for picture in batch:
             result, time = picture.result, picture.result.time or 0.0
             people = tracker.identify(picture.detections, time) if tracker else []
-            for index, box in enumerate(picture.boxes):
-                person, scores = (
-                    (people[index], tracker.smooth(people[index], next(rows), time)) if tracker else (None, next(rows))
-                )
-                named = dict(zip(self.classes, scores.tolist(), strict=True))
-                result.faces.append(Face(box, person, self.classes[scores.argmax()], named))
-                result.status = "ok"
+            for index, face in enumerate(result.faces):
+                result.status, face.track = "ok", people[index] if people else None
+                if not face.unreadable:
+                    scores = tracker.smooth(people[index], next(rows), time) if tracker else next(rows)
+                    face.label = self.classes[scores.argmax()]
+                    face.scores = dict(zip(self.classes, scores.tolist(), strict=True))
         return batch
+
+
+def _is_several(inputs: object) -> bool:
+    if isinstance(inputs, np.ndarray):
+        return inputs.ndim not in (2, 3)  # a stack of images, or an array of paths
+    return isinstance(inputs, Iterable) and not isinstance(inputs, str | bytes) and not hasattr(inputs, "read")
+
+
+@functools.lru_cache(maxsize=1)
+def _unpickled(*arguments: Any) -> Analyzer:
+    """A pool sends the analyzer with every task, and its worker need load the model only once."""
+    return Analyzer(*arguments)

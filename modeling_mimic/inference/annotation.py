@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from ..images import Photo
+from .copies import note_copy
 from .drawing import draw_faces
 from .results import Result
 from .video.timeline import Timeline
@@ -26,14 +28,16 @@ class Annotator:
     def __exit__(self, *_: object) -> None:
         self._finish_video()
 
-    def add(self, result: Result, image: np.ndarray | None) -> None:
+    def add(self, result: Result, photo: Photo | None) -> None:
         if not result.frame:
             self._finish_video()
-        if image is None:
+        if photo is None:
             return
-        picture = draw_faces(image, result.faces)
+        picture = draw_faces(photo, result.faces)
         if result.time is None:
-            picture.save(self._unused(Path(result.source).stem, ".jpg"), quality=92)
+            path = self._unused(Path(result.source).stem, ".jpg")
+            picture.save(path, quality=92)
+            note_copy(path)
             return
         if self._video is None:
             from .video.frames import VideoWriter
@@ -47,7 +51,9 @@ class Annotator:
         if self._video is not None:
             (writer, timeline, path), self._video = self._video, None
             writer.close()
-            timeline.save(self._unused(f"{path.stem}-timeline", ".png"))
+            note_copy(path)
+            timeline.save(plot := self._unused(f"{path.stem}-timeline", ".png"))
+            note_copy(plot)
 
     def _unused(self, stem: str, suffix: str) -> Path:
         paths = (self._folder / f"{stem}{f'-{number}' * (number > 1)}{suffix}" for number in count(1))

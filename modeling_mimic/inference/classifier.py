@@ -1,5 +1,6 @@
 """From face crops to class probabilities: through ONNX Runtime where a model has an ONNX file, else through torch."""
 
+import hashlib
 import shutil
 from collections.abc import Sequence
 from functools import cached_property
@@ -67,13 +68,24 @@ class Classifier:
         if _runs_in_onnx(self.folder, device):
             cuda = has_cuda() and (device == "cuda" or (device is None and not _is_small(self.folder)))
             self.backend = OnnxBackend(self.folder, threads, cuda)
+            self._weight_files = [self.folder / ONNX_FILE]
         else:
             from ..models.torch_backend import TorchBackend
 
-            self.backend = TorchBackend(locate(model), device, threads)
+            self.backend = TorchBackend(checkpoint := locate(model), device, threads)
+            self._weight_files = sorted(checkpoint.glob("model*.safetensors"))
         names = [canonical(name) for name in self.backend.classes]
         # ImageNet, for one, has two classes with one name.
         self.classes = [name if names.index(name) == index else f"{name} ({index})" for index, name in enumerate(names)]
+
+    @cached_property
+    def digest(self) -> str:
+        """The start of the SHA-256 of the weights' file, or of its shards joined."""
+        digest = hashlib.sha256()
+        for file in self._weight_files:
+            with open(file, "rb") as stream:
+                hashlib.file_digest(stream, lambda: digest)
+        return digest.hexdigest()[:12]
 
     def __call__(self, faces: Sequence[np.ndarray]) -> np.ndarray:
         """Return [faces, classes] probabilities."""

@@ -3,10 +3,11 @@
 import csv
 import json
 from collections.abc import Callable
+from itertools import chain
 from typing import TextIO
 
 from ..text import csv_text, printable
-from .results import Result
+from .results import LANDMARKS, Face, Result
 
 Writer = Callable[[Result], None]
 
@@ -23,19 +24,41 @@ def csv_rows(stream: TextIO, classes: list[str]) -> Writer:
     table = csv.writer(stream)
     columns = ["source", "frame", "time", "status", "error", "detector"]
     face_columns = ["track", "x", "y", "width", "height", "label", *(f"score_{name}" for name in classes)]
-    table.writerow(columns + face_columns)
+    face_columns += [
+        "unreadable",
+        "confidence",
+        "yaw",
+        "roll",
+        *(f"{name}_{axis}" for name in LANDMARKS for axis in "xy"),
+    ]
+    table.writerow([*columns, *face_columns, "model", "model_digest"])
+
+    def face_cells(face: Face) -> list[object]:
+        scores = face.scores.values() if face.scores else [None] * len(classes)
+        points = chain(*face.landmarks) if face.landmarks else [None] * (2 * len(LANDMARKS))
+        return [
+            face.track,
+            *face.box,
+            face.label,
+            *scores,
+            face.unreadable,
+            face.confidence,
+            face.yaw,
+            face.roll,
+            *points,
+        ]
 
     def write(result: Result) -> None:
-        faces = [[face.track, *face.box, face.label, *face.scores.values()] for face in result.faces]
-        for cells in faces or [[None] * len(face_columns)]:
-            table.writerow(map(csv_text, [*(getattr(result, column) for column in columns), *cells]))
+        picture = [getattr(result, column) for column in columns]
+        for cells in [face_cells(face) for face in result.faces] or [[None] * len(face_columns)]:
+            table.writerow(map(csv_text, [*picture, *cells, result.model, result.model_digest]))
         stream.flush()
 
     return write
 
 
 def readable_table(stream: TextIO, classes: list[str]) -> Writer:
-    width = min(max(len("expression"), *map(len, classes)), 30)
+    width = min(max(len("(outside frame)"), *map(len, classes)), 30)
 
     def line(label: str, score: str, box: str, person: object, place: str) -> None:
         print(printable(f"{label:<{width}}  {score:>5}  {box:<19}  {person:>6}  {place}"), file=stream, flush=True)
@@ -43,7 +66,7 @@ def readable_table(stream: TextIO, classes: list[str]) -> Writer:
     def write(result: Result) -> None:
         place = result.source if result.time is None else f"{result.source} at {result.time:.2f} s"
         for face in result.faces:
-            line(face.label, f"{face.scores[face.label]:.0%}", " ".join(map(str, face.box)), face.track or "", place)
+            line(*face.reading(), " ".join(map(str, face.box)), face.track or "", place)
         if not result.faces:
             line(
                 "error" if result.error else "no face",

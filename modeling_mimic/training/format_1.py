@@ -37,7 +37,8 @@ def with_renamed_models(sections: Sections) -> Sections:
 def as_it_ran(sections: Sections) -> Sections:
     """Pin what a stored run could not choose and today's defaults would change."""
     pinned = {"precision": "float32"} if trains_on_cpu() else {}
-    return sections | {"training": pinned | sections.get("training", {})}
+    training, data = pinned | sections.get("training", {}), {"crop_edition": 1} | sections.get("data", {})
+    return sections | {"training": training, "data": data}
 
 
 def checkpoint_layout(model: nn.Module, today: list[Group], uses_muon: bool) -> Layout:

@@ -23,8 +23,9 @@ class Timeline:
             self._halve()
         self._times.add(index)
         for face in result.faces:
-            bins = self._sums.setdefault(face.track or 0, {})
-            bins[index] = bins.get(index, 0) + np.array(list(face.scores.values()))
+            if face.scores is not None:
+                bins = self._sums.setdefault(face.track or 0, {})
+                bins[index] = bins.get(index, 0) + np.array(list(face.scores.values()))
 
     def _halve(self) -> None:
         self._bin_seconds *= 2
@@ -49,6 +50,7 @@ class Timeline:
         if people:
             for text in figure.legend(areas, self.classes, loc="outside right upper").get_texts():
                 text.set_parse_math(False)
-        axes[0].set_title(f"{len(people)} of {len(self._sums)} people" if people else "No face was found")
+        title = f"{len(people)} of {len(self._sums)} people; blank where a face is absent or cannot be read"
+        axes[0].set_title(title if people else "No face could be read")
         axes[-1].set_xlabel("seconds")
         figure.savefig(path, dpi=110)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...faces.detection import Detector
 from ...faces.geometry import Detection, distinct, overlap, whole_pixels
+from ...faces.reading import judged
 
 SEARCH_INTERVAL = 0.33  # seconds; someone who joins others is noticed within it
 _STILL = 0.33  # mean change of a face's pixels, in their standard deviations: a shift of under 3% of its size
@@ -35,13 +36,21 @@ class FaceFollower:
             and all(self._is_still(face, image) for face in self._faces)
         ):
             return self._faces
-        followed = [] if due else self._detector.follow(image, self._faces)
-        if due or len(followed) < len(self._faces):
-            found, self._searched_at = self._detector.search(image), time
+        faces = [] if due else self._followed(image, self._faces)
+        if due or len(faces) < len(self._faces):
+            found = [judged(self._detector, image, face) for face in self._detector.search(image)]
             missed = [face for face in self._faces if not any(overlap(face.box, other.box) for other in found)]
-            followed = distinct(found + self._detector.follow(image, missed))
-        self._faces, self._last_seen = followed, image
-        return followed
+            faces, self._searched_at = distinct(found + self._followed(image, missed)), time
+        self._faces, self._last_seen = faces, image
+        return faces
+
+    def _followed(self, image: np.ndarray, faces: list[Detection]) -> list[Detection]:
+        """A face that was in doubt is judged in full again."""
+        doubted = [face.box for face in faces if face.unreadable]
+        return [
+            judged(self._detector, image, face, followed=not any(overlap(face.box, box) for box in doubted))
+            for face in self._detector.follow(image, faces)
+        ]
 
     def _is_still(self, face: Detection, image: np.ndarray) -> bool:
         x, y, width, height = whole_pixels(face.box, *image.shape[1::-1])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 
@@ -18,8 +19,8 @@ def load_data(recipe: Recipe, sources: Sequence[str], datasets: Sequence[str], s
     labelled = recipe.objective.needs_labels
     parts, contents = [], []
     crop = "none" if recipe.data.crop == "auto" and not labelled else recipe.data.crop
-    for index, source in enumerate(sources):
-        faces = prepare(source, datasets[index] if datasets else None, size, crop, labelled=labelled)
+    for source, dataset in zip_longest(sources, datasets):
+        faces = prepare(source, dataset, size, crop, labelled=labelled, crop_edition=recipe.data.crop_edition)
         contents.append(faces.content_id())
         if recipe.data.folds:
             faces = with_fold(faces, recipe.data.fold, recipe.data.folds)

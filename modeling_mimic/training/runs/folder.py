@@ -43,10 +43,8 @@ class Identity:
             draft.write_text(yaml.safe_dump({"format": FORMAT} | sections, sort_keys=False), encoding="utf-8")
 
     def differences(self, other: Self) -> list[str]:
-        """How a batch is split may change, since a run that ran out of memory needs that."""
-        own, others = (replace(each.recipe.training, views_per_pass=None) for each in (self, other))
         same = {
-            "recipe": replace(self.recipe, training=own).as_dict() == replace(other.recipe, training=others).as_dict(),
+            "recipe": _binding_part(self.recipe) == _binding_part(other.recipe),
             "data": self.data == other.data,
             _PROCESSES: self.processes == other.processes,
         }
@@ -56,6 +54,13 @@ class Identity:
         """Tell whether a folder holds this recipe's run on this data, by however many processes."""
         stored = self.load(output)
         return stored is not None and set(self.differences(stored)) <= {_PROCESSES}
+
+
+def _binding_part(recipe: Recipe) -> dict[str, Any]:
+    sections = recipe.as_dict()
+    del sections["training"]["views_per_pass"]  # a run that ran out of memory needs to change it
+    del sections["data"]["crop_edition"]  # where it matters, the data's content id differs
+    return sections
 
 
 def _stored_identity(output: Path) -> dict[str, Any] | None:
