@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from modeling_mimic.artifacts.folder import RECORD_FILE, locate
 from modeling_mimic.files import read_json
 from modeling_mimic.hub.card import render_card
 
@@ -22,7 +23,8 @@ _FIGURES = (
 
 
 def record_run(name: str, folder: Path) -> None:
-    run = read_json(folder / "results.json")
+    model = locate(folder)
+    run = read_json(model / RECORD_FILE)
     context = {key: run[key] for key in ("hardware", "versions", "recipe")} | {
         "seed": run["recipe"]["training"]["seed"]
     }
@@ -33,10 +35,9 @@ def record_run(name: str, folder: Path) -> None:
         return
     dataset = run["test"]["dataset"]
     figures = {key: run["test"][key] for key in _FIGURES} | {"validation_accuracy": run["validation"]["accuracy"]}
+    figures["without_lift"] = run["test"].get("without_lift")
     record("accuracy", [name, dataset], figures | context)
-    (CARDS / f"{name}-{dataset}.md").write_text(
-        render_card(folder / "model", title=f"{name} on {dataset}"), encoding="utf-8"
-    )
+    (CARDS / f"{name}-{dataset}.md").write_text(render_card(model, title=f"{name} on {dataset}"), encoding="utf-8")
 
 
 def main() -> None:

@@ -16,6 +16,7 @@ from modeling_mimic.labels import EXPRESSIONS, canonical
 from .outside_sets import CROPPED, HALVES, SETS, Portrait, half
 from .records import record
 
+_MIRRORED = 1000  # photos of a large set, at least
 Scores = dict[str, float] | None
 
 
@@ -46,14 +47,22 @@ def figures(portraits: list[Portrait], answers: list[Scores]) -> dict[str, Any]:
     }
 
 
-def ours(analyzer: Analyzer, portraits: list[Portrait]) -> dict[str, Any]:
+def measure(root: Path, name: str, which: str, model: str, detector: str | None) -> dict[str, Any]:
+    """Score one half of a set with one of our models, and record it."""
+    analyzer, portraits = Analyzer(model, detector, cropped=name in CROPPED), half(root, name, which)
     answers, same = [], []
-    for portrait in portraits:
+    for index, portrait in enumerate(portraits):
         image = decode(portrait.file)
         answers.append(largest_face(analyzer, image))
-        same.append(label_of(answers[-1]) == label_of(largest_face(analyzer, image[:, ::-1])))
-    measured = {"same_label_mirrored": float(np.mean(same)), "model_digest": analyzer.classifier.digest}
-    return figures(portraits, answers) | measured
+        if index % (len(portraits) // _MIRRORED or 1) == 0:
+            same.append(label_of(answers[-1]) == label_of(largest_face(analyzer, image[:, ::-1])))
+    measured = figures(portraits, answers) | {
+        "same_label_mirrored": float(np.mean(same)),
+        "model_digest": analyzer.classifier.digest,
+        "detector": analyzer.detector and analyzer.detector.name,
+    }
+    record("outside", [which, name, Path(model).name], measured)
+    return measured
 
 
 def fer(python: str, portraits: list[Portrait], cropped: bool) -> dict[str, Any]:
@@ -74,13 +83,11 @@ def main() -> None:
     parser.add_argument("--fer-python", help="the Python of an environment that has the `fer` package")
     args = parser.parse_args()
     for name in args.sets:
-        portraits = half(args.folder, name, args.half)
         for model in args.models:
-            analyzer = Analyzer(model, args.detector, cropped=name in CROPPED)
-            detector = {"detector": analyzer.detector and analyzer.detector.name}
-            record("outside", [args.half, name, Path(model).name], ours(analyzer, portraits) | detector)
+            measure(args.folder, name, args.half, model, args.detector)
         if args.fer_python:
-            record("outside", [args.half, name, "fer"], fer(args.fer_python, portraits, name in CROPPED))
+            theirs = fer(args.fer_python, half(args.folder, name, args.half), name in CROPPED)
+            record("outside", [args.half, name, "fer"], theirs)
 
 
 if __name__ == "__main__":

@@ -54,6 +54,11 @@ def muxspace(root: Path) -> Iterator[Portrait]:
 
 
 SETS: dict[str, Callable[[Path], Iterator[Portrait]]] = {each.__name__: each for each in (taiwanese, ckplus, muxspace)}
+SHOWS = {
+    "taiwanese": "Taiwanese adults, posed, in colour portraits",
+    "ckplus": "Adults in the United States, posed, in grey crops (CK+)",
+    "muxspace": "Public figures in news photos and film stills, nearly all neutral or happy",
+}
 CROPPED = ("ckplus",)
 
 

@@ -67,7 +67,7 @@ def affectnet_size(args: argparse.Namespace, folder: Path) -> dict[str, dict[str
                 os.link(seeds / f"{index % 4000}.{seed_suffix}", home / part / f"{index}{ending}")
         options = ("--max-steps", 5, "--set", "model.image_size=112", "data.max_eval_images=200")
         figures[f"{count:,} images"] = command(
-            "train", "nano", "--data", home.parent, "--output", folder / f"run{count}", *options, cache=folder
+            "train", "nano-1", "--data", home.parent, "--output", folder / f"run{count}", *options, cache=folder
         )
     return figures
 

@@ -16,7 +16,7 @@ from modeling_mimic.training.runs.recipe import load_recipe
 
 from .support import ROOT, noise, save, write_class_folders, write_video
 
-_FROM_THE_HUB = ("mimic-tiny", "mimic-dinov2")
+_FROM_THE_HUB = ("mimic-tiny", "mimic-dinov2", "nano")
 _LAUNCHED = {"training/finetune.py": ["train"], "training/pretrain.py": ["train", "mae-pretrain"]}
 
 

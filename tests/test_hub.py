@@ -64,7 +64,9 @@ def test_each_family_is_pushed_privately_and_loads_without_our_package(cli, hub,
 
 @pytest.fixture
 def quick_export(monkeypatch):
-    monkeypatch.setattr("modeling_mimic.hub.exporting.write_onnx", lambda backend, path: path.write_bytes(b"onnx"))
+    monkeypatch.setattr(
+        "modeling_mimic.hub.exporting.write_onnx", lambda backend, path, fp16: path.write_bytes(b"onnx")
+    )
 
 
 def test_public_needs_the_flag_and_a_dry_run_sends_nothing(cli, hub, quick_export):

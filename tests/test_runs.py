@@ -42,15 +42,15 @@ def test_each_variant_of_a_shipped_study_is_a_different_recipe(study):
     ("arguments", "cause"),
     [
         (["nope"], "neither a file nor one of"),
-        (["nano", "--set", "optimizer.lr=1"], "unknown recipe key optimizer.lr"),
-        (["nano", "--set", "objective.weight=1"], "unknown recipe key objective.weight"),
-        (["nano", "--set", "epochs=1"], "section.key=value"),
-        (["nano", "--set", "training.epochs=many"], "training.epochs"),
-        (["nano", "--max-steps", "0"], "training.max_steps"),
+        (["nano-1", "--set", "optimizer.lr=1"], "unknown recipe key optimizer.lr"),
+        (["nano-1", "--set", "objective.weight=1"], "unknown recipe key objective.weight"),
+        (["nano-1", "--set", "epochs=1"], "section.key=value"),
+        (["nano-1", "--set", "training.epochs=many"], "training.epochs"),
+        (["nano-1", "--max-steps", "0"], "training.max_steps"),
         (["lbp-cnn", "--set", "model.points=40"], "1 to 24"),
         (["mae-pretrain", "--set", "model.mask_ratio=1.5"], "mask_ratio"),
         (["mimic-base", "--set", "model.start=/nowhere/at/all"], "/nowhere/at/all"),
-        (["nano", "--data", "/nowhere"], "/nowhere does not exist"),
+        (["nano-1", "--data", "/nowhere"], "/nowhere does not exist"),
     ],
 )
 def test_bad_input_stops_before_training_with_one_line(cli, tmp_path, shapes, arguments, cause):
@@ -61,8 +61,8 @@ def test_bad_input_stops_before_training_with_one_line(cli, tmp_path, shapes, ar
 
 def test_a_run_never_overwrites(cli, tmp_path, shapes, trained):
     (tmp_path / "notes.txt").write_text("mine")
-    assert "not empty" in cli("train", "nano", "--data", shapes, "--output", tmp_path)[2]
-    assert "finished run" in cli("train", "nano", "--data", shapes, "--output", trained("mimic-tiny"))[2]
+    assert "not empty" in cli("train", "nano-1", "--data", shapes, "--output", tmp_path)[2]
+    assert "finished run" in cli("train", "nano-1", "--data", shapes, "--output", trained("mimic-tiny"))[2]
 
 
 @pytest.mark.parametrize("recipe", ["mimic-tiny", "nano-finetune", "lbp-cnn", "multi-granularity"])
@@ -159,7 +159,7 @@ def test_several_data_sets_train_together_by_class_name(cli, tmp_path):
     first = write_class_folders(tmp_path / "a", 10, 0, ["happy", "sad"])
     second = write_class_folders(tmp_path / "b", 10, 1, ["Sadness", "angry"])
     assert (
-        cli("train", "nano", "--data", first, "--data", second, "--output", tmp_path / "run", "--max-steps", 1)[0] == 0
+        cli("train", "nano-1", "--data", first, "--data", second, "--output", tmp_path / "run", "--max-steps", 1)[0] == 0
     )
     counts = {name: row["images"] for name, row in results(tmp_path / "run")["validation"]["per_class"].items()}
     assert counts == {"happiness": 1, "sadness": 2, "anger": 1}

@@ -1,4 +1,4 @@
-"""Finding a model's folder: the embedded model, a local folder or a Hub repository."""
+"""Finding a model's folder: an embedded model, a local folder or a Hub repository."""
 
 import re
 from pathlib import Path
@@ -19,7 +19,7 @@ def looks_like_hub_id(name: str) -> bool:
 
 
 def is_embedded(model: str | Path) -> bool:
-    return model in ("nano",)
+    return model in ("nano", "nano-1")
 
 
 def locate(model: str | Path, weights: tuple[str, ...] = ("*.safetensors",)) -> Path:

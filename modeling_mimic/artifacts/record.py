@@ -56,6 +56,7 @@ class RunRecord(_Section):
     calibration: Calibration | None = None
     validation: Scores | None = None
     test: Scores | None = None
+    outside: dict[str, Scores] | None = None  # on data sets that it never saw, each with `shows`: who is in it
 
     @property
     def scores(self) -> dict[str, Scores]:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-MODEL_HELP = "`nano`, a model or run folder, or a Hub id"
+MODEL_HELP = "`nano`, `nano-1`, a model or run folder, or a Hub id"
 DATASET_HELP = "if not recognised: fer2013, ferplus, rafdb, affectnet7, affectnet8, ckplus, folder, csv or parquet"
 
 
@@ -12,7 +12,7 @@ def add_run_arguments(parser: ArgumentParser) -> None:
         "recipe",
         metavar="RECIPE",
         help="a YAML file, or mimic-base, mimic-large, mimic-tiny, mimic-dinov2, mimic-paper, mae-pretrain, nano, "
-        "nano-finetune, lbp-cnn or multi-granularity",
+        "nano-finetune, nano-1, lbp-cnn or multi-granularity",
     )
     parser.add_argument(
         "--data", required=True, action="append", metavar="PATH|HUB_ID", help="repeat it to train on several data sets"

@@ -9,9 +9,10 @@ from .arguments import MODEL_HELP
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     parser.add_argument("--output", required=True, type=Path, metavar="DIR")
+    parser.add_argument("--fp16", action="store_true", help="store the weights in half of the bytes")
 
 
 def run(args: Namespace) -> None:
     from ..hub.exporting import export
 
-    print(export(args.model, args.output))
+    print(export(args.model, args.output, fp16=args.fp16))

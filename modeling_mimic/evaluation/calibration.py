@@ -12,22 +12,32 @@ _TEMPERATURES = (0.2, 5.0)
 
 
 def fit_calibration(
-    logits: np.ndarray, labels: np.ndarray, prior: np.ndarray, recall_weight: float, per_class: bool = False
+    logits: np.ndarray,
+    labels: np.ndarray,
+    prior: np.ndarray,
+    recall_weight: float,
+    per_class: bool = False,
+    stated_lift: np.ndarray | float = 0.0,
+    temperature: float | None = None,
 ) -> Calibration:
-    """Subtract the multiple of the log prior that maximises accuracy + `recall_weight` x mean recall."""
+    """Add the stated lift, less the multiple of the log prior that maximises accuracy + weighted mean recall."""
     offsets = _class_offsets(logits, labels) if per_class else np.zeros(len(prior))
-    lift = np.log(prior.max()) - np.log(np.where(prior > 0, prior, prior.max()))
+    rarity = np.log(prior.max()) - np.log(np.where(prior > 0, prior, prior.max()))
 
     def merit(strength: float) -> float:
-        scores = summarise(softmax(logits + offsets + strength * lift, axis=1), labels)
+        scores = summarise(softmax(logits + offsets + stated_lift + strength * rarity, axis=1), labels)
         return scores["accuracy"] + recall_weight * scores["mean_recall"]
 
     strength = max(np.linspace(0, 1, 21).tolist(), key=merit) if recall_weight else 0.0
-    offsets = offsets + strength * lift
-    fit = minimize_scalar(lambda by: _surprise((logits + offsets) / by, labels), bounds=_TEMPERATURES, method="bounded")
+    lift = stated_lift + strength * rarity
+    temperature = temperature or _temperature(logits + offsets + lift, labels)
     return Calibration(
-        temperature=float(fit.x), prior_strength=strength, offsets=offsets.tolist(), lift=(strength * lift).tolist()
+        temperature=temperature, prior_strength=strength, offsets=(offsets + lift).tolist(), lift=lift.tolist()
     )
+
+
+def _temperature(logits: np.ndarray, labels: np.ndarray) -> float:
+    return float(minimize_scalar(lambda by: _surprise(logits / by, labels), bounds=_TEMPERATURES, method="bounded").x)
 
 
 def _class_offsets(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:

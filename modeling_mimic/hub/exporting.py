@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from safetensors.torch import load_file, save_file
 from transformers import AutoModelForPreTraining, PreTrainedModel
 
 from ..artifacts.folder import ONNX_FILE, RECORD_FILE, locate
@@ -18,8 +19,11 @@ from .card import render_card
 from .onnx_export import write_onnx
 
 
-def export(model: str | Path, output: str | Path, repository: str | None = None) -> Path:
-    """Write the folder whole or not at all. `repository` is the name that the card's example loads."""
+def export(model: str | Path, output: str | Path, repository: str | None = None, fp16: bool = False) -> Path:
+    """Write the folder whole or not at all. `repository` is the name that the card's example loads.
+
+    With `fp16`, matrices and kernels are stored in half of the bytes, and still load and compute in float32.
+    """
     output = Path(output)
     require_empty(output)
     source = locate(model)
@@ -32,7 +36,9 @@ def export(model: str | Path, output: str | Path, repository: str | None = None)
         else:
             backend = TorchBackend(source, "cpu")
             _write_checkpoint(backend.model, source, draft)
-            write_onnx(backend, draft / ONNX_FILE)
+            write_onnx(backend, draft / ONNX_FILE, fp16)
+        if fp16:
+            _store_in_float16(draft / "model.safetensors")
         if record:
             record.save(draft / RECORD_FILE)
         (draft / "README.md").write_text(render_card(draft, repository), encoding="utf-8")
@@ -46,3 +52,10 @@ def _write_checkpoint(model: PreTrainedModel, source: Path, folder: Path) -> Non
     with writing(folder):  # it is in its published form already, with whatever processor it came with
         model.save_pretrained(folder, max_shard_size="50GB")
         shutil.copyfile(source / PROCESSOR_FILE, folder / PROCESSOR_FILE)
+
+
+def _store_in_float16(file: Path) -> None:
+    weights = load_file(file)
+    halved = {name: value.half() for name, value in weights.items() if value.is_floating_point() and value.ndim > 1}
+    with writing(file), staged(file) as draft:
+        save_file(weights | halved, draft, {"format": "pt"})

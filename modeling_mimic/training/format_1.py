@@ -10,7 +10,8 @@ from .machine.precision import trains_on_cpu
 from .optim.optimization import Group
 from .passes import is_projection
 
-RENAMED: dict[str, str] = {}  # embedded models and shipped recipes whose names now mean something else
+# Embedded models and shipped recipes whose names now mean something else.
+RENAMED = {"nano": "nano-1", "nano-finetune": "nano-1-finetune"}
 _MOVED_TO_MSCL = {"projection_head": "head", "projection_size": "projection_size"}
 _LAYER = re.compile(r"^(?:encoder\.blocks|\w+\.layers|\w+\.encoder\.layer)\.(\d+)\.")
 _TOKENS = ("cls_token", "mask_token", "pos_embed", "position_embeddings")

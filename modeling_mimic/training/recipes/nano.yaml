@@ -1,8 +1,8 @@
-# The embedded model: a small stock ResNet, trained to hold up under a detector's crops.
+# The default model: MobileNetV4-small, trained to hold up under a detector's crops and to ignore mirroring.
 format: 2
-model: {name: resnet, image_size: 64, embedding_size: 32, hidden_sizes: [32, 64, 128, 160], depths: [2, 2, 1, 1]}
-objective: {name: cross_entropy}
-augmentation: {area: [0.75, 1.15], rotation: 12, shift: 0.04, dim: 0.05, blur: 0.1, jpeg: 0.1, erase: 0.2, mix: 0}
-optimizer: {name: muon, learning_rate: 4.0e-3, weight_decay: 0.1, schedule: linear, warmup: 0.02}
-training: {epochs: 68, batch_size: 128}
-calibration: {per_class: true, recall_weight: 0.25}
+model: {name: auto, start: timm/mobilenetv4_conv_small.e2400_r224_in1k, image_size: 96}
+objective: {name: mirror_consistency, weight: 2, share: 0.5, after: 0.6}
+data: {class_balance: 0.3}
+augmentation: {area: [0.7, 1.2], aspect: 1.15, rotation: 15, dim: 0.05, blur: 0.1, jpeg: 0.1, erase: 0.2, mix: 0.2}
+optimizer: {learning_rate: 2.0e-3, weight_decay: 0.1, layer_decay: 1, schedule: linear, warmup: 0.03}
+training: {epochs: 64, batch_size: 128}

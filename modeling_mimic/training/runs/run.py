@@ -18,8 +18,9 @@ from ...data.splits import with_validation
 from ...data.streaming import ImageStream
 from ...environment import describe_environment
 from ...evaluation.calibration import MIN_IMAGES, fit_calibration
-from ...evaluation.metrics import score
+from ...evaluation.metrics import score, summarise
 from ...files import staged
+from ...labels import positions
 from ..machine.memory import reuse_freed_memory
 from ..machine.precision import trains_on_cpu
 from ..machine.ranks import at_each_ranks_own_pace, join_ranks
@@ -128,8 +129,11 @@ def _calibrate(recipe: Recipe, kept: _Trained) -> Calibration | None:
     logits, trainer, options = kept.validation_logits, kept.trainer, recipe.calibration
     if not options.enabled or logits is None or len(logits) < MIN_IMAGES:
         return None
-    prior = trainer.train_dataset.votes.mean(axis=0)
-    return fit_calibration(logits, trainer.eval_dataset.labels, prior, options.recall_weight, options.per_class)
+    train, labels = trainer.train_dataset, trainer.eval_dataset.labels
+    stated = [*options.lift.values(), 0.0]
+    lift = np.array([stated[place] for place in positions(train.classes, options.lift)])
+    prior = train.votes.mean(axis=0)
+    return fit_calibration(logits, labels, prior, options.recall_weight, options.per_class, lift, options.temperature)
 
 
 def _scores(kept: _Trained, test: FaceSet, calibration: Calibration | None) -> dict[str, Scores]:
@@ -139,9 +143,14 @@ def _scores(kept: _Trained, test: FaceSet, calibration: Calibration | None) -> d
         ("validation", trainer.eval_dataset, kept.validation_logits),
         ("test", test, test_logits),
     ):
-        if logits is not None:
-            logits = (logits + np.array(calibration.offsets)) / calibration.temperature if calibration else logits
-            scores[split] = score(softmax(logits, axis=1), part, trainer.train_dataset.digests)
+        if logits is None:
+            continue
+        logits = (logits + np.array(calibration.offsets)) / calibration.temperature if calibration else logits
+        scores[split] = score(softmax(logits, axis=1), part, trainer.train_dataset.digests)
+        if calibration and calibration.lift and any(calibration.lift):
+            unlifted = softmax(logits - np.array(calibration.lift) / calibration.temperature, axis=1)
+            figures = summarise(unlifted, part.labels)
+            scores[split]["without_lift"] = {key: figures[key] for key in ("accuracy", "mean_recall")}
     return scores
 
 
