@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[1]
 NOT_MEASURED = "not measured"
 _MODELS = (
     ("nano", "ferplus"),
+    ("mimic-dinov2", "ferplus"),
     ("mimic-tiny", "ferplus"),
     ("mimic-base", "ferplus"),
     ("mimic-base", "fer2013"),

@@ -28,6 +28,7 @@ _EXPORTS = {
     "training.objectives": ["MSCL", "CrossEntropy", "Distillation", "MaskedReconstruction", "MirrorConsistency"],
     "training.optim.optimization": ["Optimization"],
     "evaluation.evaluator": ["evaluate_model"],
+    "evaluation.comparison": ["compare_models"],
     "evaluation.hf_metric": ["ExpressionMetrics"],
     "hub.exporting": ["export"],
     "hub.pushing": ["push"],

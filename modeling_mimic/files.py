@@ -26,10 +26,12 @@ def walk(folder: str | Path, strays: list[str] | None = None, _above: tuple[str,
         if is_stray(entry.name):
             if strays is not None:
                 strays.append(entry.path)
-        elif entry.is_dir():
+        elif os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # a link may lead to itself
             yield from walk(entry.path, strays, (*_above, real))
-        else:
+        elif entry.is_symlink() or entry.is_file():
             yield entry.path
+        elif strays is not None:  # reading a pipe or a device may never end
+            strays.append(entry.path)
 
 
 def suffix(path: str | Path) -> str:

@@ -19,6 +19,7 @@ IMAGE_SUFFIXES = frozenset(
     f".{name}" for name in "jpg jpeg jpe jfif png bmp gif tif tiff webp avif heic heif pgm ppm pbm pnm".split()
 )
 MAX_PIXELS = 250_000_000  # the largest phone sensors have 200 million
+_MOST_BYTES = 8 * MAX_PIXELS  # four channels of 16 bits, uncompressed
 LUMA = (0.299, 0.587, 0.114)
 _ENOUGH_SIDE = 4000  # pixels; the smallest face that the search finds still has 40 of them
 _ORIENTATION = 0x0112  # the EXIF tag
@@ -32,6 +33,16 @@ if Image.MAX_IMAGE_PIXELS is not None:
 
 def is_image(path: str) -> bool:
     return suffix(path) in IMAGE_SUFFIXES
+
+
+def read_bytes(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            if os.fstat(file.fileno()).st_size > _MOST_BYTES:
+                raise MimicError(f"the file is over the limit of {_MOST_BYTES:,} bytes")
+            return file.read()
+    except OSError as error:
+        raise MimicError(error.strerror or first_line(error)) from error
 
 
 def open_image(source: str | os.PathLike[str] | bytes) -> Image.Image:

@@ -22,3 +22,13 @@ def markdown_table(rows: list[list[str]]) -> str:
 def markdown_text(value: object) -> str:
     """Keep users' text from becoming markup."""
     return re.sub(r"[^\w ,.;()+-]|(?<!\w)_|_(?!\w)", lambda found: f"&#{ord(found[0])};", str(value))
+
+
+def encodable(name: str) -> str:
+    """Spell out the bytes of a file's name that are not UTF-8."""
+    return name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+
+
+def folder_name(text: str, longest: int = 80) -> str:
+    """Make users' text safe as one folder's name, on any system."""
+    return re.sub(r"[^\w.=+-]+", "_", encodable(text))[-longest:].strip("._") or "_"

@@ -1,18 +1,22 @@
+import csv
 import json
 import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.special import softmax
-from scipy.stats import binomtest
+from scipy.stats import binomtest, bootstrap
 from sklearn import metrics
 
-from modeling_mimic import ExpressionMetrics, MimicError, evaluate_model
+from modeling_mimic import ExpressionMetrics, MimicError, evaluate_model, export
 from modeling_mimic.evaluation.calibration import fit_calibration
+from modeling_mimic.evaluation.comparison import bootstrap_interval
 from modeling_mimic.evaluation.metrics import summarise
 from modeling_mimic.evaluation.occlusion import occlusion_map
 
-from .support import save, write_class_folders
+from .sharded import TINY_RESNET
+from .support import noise, python, save, write_class_folders
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -103,3 +107,74 @@ def test_a_model_trained_on_unsplit_folders_is_scored_on_what_it_did_not_see(cli
     results = evaluate_model(tmp_path / "run", data)
     assert (results["split"], results["images"], results["leaked_images"]) == ("validation", 6, 0)
     assert evaluate_model(tmp_path / "run", data, tmp_path / "report", split="all")["leaked_images"] == 54
+
+
+def predicted_files(folder):
+    with open(folder / "predictions.csv") as file:
+        return {row["file"] for row in csv.DictReader(file)}
+
+
+def test_an_export_is_scored_on_what_its_run_held_out_after_the_data_changed(cli, tmp_path):
+    data, other = write_class_folders(tmp_path / "data", 30), write_class_folders(tmp_path / "other", 10, seed=3)
+    command = ["--data", data, "--data", other, "--output", tmp_path / "run", "--max-steps", 1, "--set", *TINY_RESNET]
+    assert cli("train", "nano-1", *command)[0] == 0
+    exported = export(tmp_path / "run", tmp_path / "export")
+    assert not [file for file in exported.iterdir() if b"29.png" in file.read_bytes()]
+    before = evaluate_model(exported, data, tmp_path / "before")
+    save(data / "stripes/added.png", np.dstack([noise(seed, 70) for seed in range(3)]))  # all are now stored otherwise
+    after = evaluate_model(exported, data, tmp_path / "after")
+    assert (after["split"], after["leaked_images"]) == ("validation", 0) and 6 <= after["images"] <= 12
+    assert predicted_files(tmp_path / "before") == predicted_files(tmp_path / "after")
+    assert evaluate_model(exported, data, split="all")["leaked_images"] == 90 - before["images"]
+    (exported / "splits.npz").unlink()  # as on the Hub
+    status, output, _ = cli("evaluate", exported, "--data", data, "--output", tmp_path / "unknown")
+    assert status == 0 and "copies of training images: unknown" in output
+    assert json.loads((tmp_path / "unknown/results.json").read_text())["leaked_images"] is None
+
+
+def test_a_fold_is_scored_on_the_part_that_it_tested(cli, tmp_path, shapes):
+    settings = ["--set", *TINY_RESNET, "data.folds=3", "data.fold=1"]
+    assert cli("train", "nano-1", "--data", shapes, "--output", tmp_path, "--max-steps", 1, *settings)[0] == 0
+    expected = json.loads((tmp_path / "results.json").read_text())["test"]["confusion"]
+    assert evaluate_model(tmp_path, shapes)["confusion"] == expected
+    (tmp_path / "model/splits.npz").unlink()
+    assert evaluate_model(tmp_path, shapes)["confusion"] == expected
+
+
+def test_two_models_on_two_data_sets_get_a_table_a_picture_and_paired_differences(cli, tmp_path, ferplus):
+    faces = ferplus.split("test").labelled()[:120]
+    for index, (face, label) in enumerate(zip(faces.images(), faces.labels, strict=True)):
+        name = (
+            f"a/faces/{faces.classes[label]}/S{index % 9}_{index}"
+            if index % 2
+            else f"b/faces/{faces.classes[label]}/={index}"
+        )
+        save(tmp_path / f"{name}.png", face[..., 0])
+    sets = ["--data", tmp_path / "a/faces", "--data", tmp_path / "b/faces"]
+    status, output, _ = cli("evaluate", "nano-1", "nano", *sets, "--output", tmp_path / "out")
+    comparison = json.loads((tmp_path / "out/comparison.json").read_text())
+    assert status == 0 and output.count("| nano") == 4 and Image.open(tmp_path / "out/comparison.png").width > 500
+    accuracy = {(row["data"], row["model"]): row["accuracy"] for row in comparison["rows"]}
+    for row, unit in zip(comparison["differences"], ("subject", "image"), strict=True):
+        assert row["difference"] == pytest.approx(accuracy[row["data"], "nano"] - accuracy[row["data"], "nano-1"])
+        assert row["low"] <= row["difference"] <= row["high"] and row["resampled_by"] == unit
+        assert len(predicted_files(tmp_path / "out" / row["data"] / "nano")) == row["images"] == 60
+
+
+def test_the_paired_interval_agrees_with_scipy_and_widens_with_subjects():
+    random = np.random.default_rng(0)
+    gains = random.choice([-1.0, 0, 1], 40, p=[0.2, 0.5, 0.3]).repeat(10)
+    for units, independent in ((np.arange(400), gains), (np.arange(400) // 10, gains[::10])):
+        expected = bootstrap((independent,), np.mean, method="percentile", random_state=0).confidence_interval
+        assert bootstrap_interval(gains, units) == pytest.approx(
+            tuple(expected), abs=0.15 * (expected.high - expected.low)
+        )
+
+
+def test_evaluating_an_onnx_model_needs_no_torch(tmp_path):
+    data = write_class_folders(tmp_path / "data", 4, names=["happy", "sad"])
+    done = python(
+        "from modeling_mimic.cli import main; main(); print('torch' in sys.modules)",
+        *("evaluate", "nano", "--data", data, "--output", tmp_path / "out"),
+    )
+    assert done.stdout.endswith("report.html\nFalse\n"), done.stderr

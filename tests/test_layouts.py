@@ -121,6 +121,7 @@ def test_affectnet_arrays_never_unpickle(tmp_path):
 
 def test_official_ckplus_is_cropped_as_inference_crops(tmp_path, portrait, analyzer, yunet):
     from modeling_mimic.faces.crop import crop_face
+    from modeling_mimic.faces.finding import find_faces
 
     for frame in range(1, 6):
         save(tmp_path / "cohn-kanade-images/S005/001" / f"S005_001_{frame:08}.png", portrait)
@@ -128,7 +129,9 @@ def test_official_ckplus_is_cropped_as_inference_crops(tmp_path, portrait, analy
     (tmp_path / "Emotion/S005/001/S005_001_00000005_emotion.txt").write_text("   3.0000000e+00\n")
     faces = prepare(tmp_path, size=64, detector=str(yunet))
     assert faces.class_counts() == {"disgust": 3} and set(faces.columns["subject"]) == {"S005"}
-    np.testing.assert_array_equal(faces.images()[0], crop_face(portrait, analyzer.detector(portrait)[0], 64))
+    np.testing.assert_array_equal(
+        faces.images()[0], crop_face(portrait, find_faces(analyzer.detector, portrait)[0], 64)
+    )
 
 
 def test_whole_photos_in_class_folders_are_cropped_and_crops_are_not(tmp_path, portrait):

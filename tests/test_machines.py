@@ -16,6 +16,7 @@ from transformers import TrainerCallback
 from transformers.integrations import integration_utils
 
 from modeling_mimic import MimicError, MSCLTrainer, Optimization
+from modeling_mimic.data.cache import entry_of
 from modeling_mimic.data.preparation import prepare
 from modeling_mimic.training.machine import memory, precision
 from modeling_mimic.training.machine.convolutions import tune_convolutions
@@ -184,7 +185,7 @@ def test_two_nodes_with_one_cache_keep_each_others_copies(tmp_path, monkeypatch)
         """Each node's copy of the data lies at the same path, and has its own times."""
         monkeypatch.setattr("socket.gethostname", lambda: node)
         write_class_folders(tmp_path / "local", 2)
-        return prepare(tmp_path / "local").info["fingerprint"]
+        return entry_of(prepare(tmp_path / "local")).name
 
     def entries():
         return {entry.name for entry in (tmp_path / "cache" / "data").iterdir()}

@@ -1,3 +1,4 @@
+import csv
 import json
 import statistics
 
@@ -25,7 +26,7 @@ def results(folder):
 
 @pytest.mark.parametrize("name", [file.stem for file in RECIPES.glob("*.yaml")])
 def test_a_resolved_recipe_reads_back_the_same(tmp_path, name):
-    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(load_recipe(name).as_dict()))
+    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump({"format": 2} | load_recipe(name).as_dict()))
     assert load_recipe(tmp_path / "recipe.yaml") == load_recipe(name)
 
 
@@ -62,6 +63,8 @@ def test_bad_input_stops_before_training_with_one_line(cli, tmp_path, shapes, ar
 def test_a_run_never_overwrites(cli, tmp_path, shapes, trained):
     (tmp_path / "notes.txt").write_text("mine")
     assert "not empty" in cli("train", "nano-1", "--data", shapes, "--output", tmp_path)[2]
+    (tmp_path / "study.csv").write_text("mine")
+    assert "not a study's" in cli("study", "nano-1", "--data", shapes, "--output", tmp_path)[2]
     assert "finished run" in cli("train", "nano-1", "--data", shapes, "--output", trained("mimic-tiny"))[2]
 
 
@@ -149,6 +152,11 @@ def test_a_study_reports_mean_and_spread_over_folds_and_resumes(cli, tmp_path, s
     scores = [100 * run["test"]["accuracy"] for run in runs if run["recipe"]["model"]["regions"] == 4]
     assert status == 0 and len(runs) == 4 and sum(run["test"]["images"] for run in runs) == 2 * 60
     assert f"{statistics.fmean(scores):.1f} ± {statistics.stdev(scores):.1f}" in table.splitlines()[2]
+    with open(tmp_path / "study.csv") as file:
+        assert float(next(csv.DictReader(file))["test_accuracy_mean"]) == pytest.approx(statistics.fmean(scores) / 100)
+    assert (tmp_path / "runs/model.regions=12-seed-0-fold-1").is_dir() and Image.open(
+        tmp_path / "study.png"
+    ).width > 500
     _, again, progress = cli(*command)
     assert again == table and "step" not in progress
 
@@ -159,7 +167,8 @@ def test_several_data_sets_train_together_by_class_name(cli, tmp_path):
     first = write_class_folders(tmp_path / "a", 10, 0, ["happy", "sad"])
     second = write_class_folders(tmp_path / "b", 10, 1, ["Sadness", "angry"])
     assert (
-        cli("train", "nano-1", "--data", first, "--data", second, "--output", tmp_path / "run", "--max-steps", 1)[0] == 0
+        cli("train", "nano-1", "--data", first, "--data", second, "--output", tmp_path / "run", "--max-steps", 1)[0]
+        == 0
     )
     counts = {name: row["images"] for name, row in results(tmp_path / "run")["validation"]["per_class"].items()}
     assert counts == {"happiness": 1, "sadness": 2, "anger": 1}

@@ -9,7 +9,6 @@ from ..errors import MimicError, first_line
 EMBEDDED = Path(__file__).parents[1] / "pretrained"
 ONNX_FILE = "model.onnx"
 RECORD_FILE = "run.json"
-DIGESTS_FILE = "training_digests.npy"  # lets `evaluate` spot training images in any data set; never published
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 

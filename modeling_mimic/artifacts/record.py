@@ -30,6 +30,7 @@ class TrainingData(_Section):
     dataset: str
     label_rule: str | None = None
     crop: str | None = None
+    crop_reason: str | None = None
     sources: list[str] = []  # each data set's content id
     train_images: int | None = None
     skipped_files: int | None = None

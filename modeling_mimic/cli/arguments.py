@@ -1,10 +1,26 @@
 """Arguments that several commands share."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
+from typing import Any
 
 MODEL_HELP = "`nano`, `nano-1`, a model or run folder, or a Hub id"
-DATASET_HELP = "if not recognised: fer2013, ferplus, rafdb, affectnet7, affectnet8, ckplus, folder, csv or parquet"
+DATASET_HELP = (
+    "if not recognised: fer2013, ferplus, rafdb, affectnet7, affectnet8, ckplus, kdef, jaffe, "
+    "folder, csv, parquet or yolo"
+)
+_READING = {
+    "image_column": "the table's column of images or their paths",
+    "label_column": "its column of labels",
+    "split_column": "its column of splits, or `none`",
+    "subject_column": "its column of who is shown; `none` ignores subjects, wherever they are written",
+    "folders": "what each level of folders but the splits' is, from class, subject and any: subject/class",
+    "pattern": "what file names hold: '{subject}_{label}_*', or '{subject:2}??{label:1}*' by position",
+}
+_RENAMING = {
+    "labels": "the class that a written label stands for, or `skip`: a=neutral b=happiness",
+    "splits": "the split that a folder or cell stands for, or `skip`: extra=train 2=test",
+}
 
 
 def add_run_arguments(parser: ArgumentParser) -> None:
@@ -30,6 +46,26 @@ def add_run_arguments(parser: ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="override recipe keys, such as training.epochs=5",
     )
+    add_reading_arguments(parser)
+
+
+def add_reading_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("for data that does not explain itself")
+    for name, text in _READING.items():
+        group.add_argument(f"--{name.replace('_', '-')}", metavar=name.rpartition("_")[2].upper(), help=text)
+    for name, text in _RENAMING.items():
+        group.add_argument(f"--{name}", action="extend", nargs="+", default=[], type=_pair, metavar="A=B", help=text)
+
+
+def _pair(text: str) -> tuple[str, str]:
+    written, equals, meaning = text.rpartition("=")
+    if not (equals and meaning):
+        raise ArgumentTypeError(f"write WRITTEN=MEANING, not {text!r}")
+    return written, meaning
+
+
+def reading_options(args: Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in _READING} | {name: dict(getattr(args, name)) for name in _RENAMING}
 
 
 def overrides(args: Namespace) -> list[str]:
@@ -41,7 +77,7 @@ def add_crop_argument(parser: ArgumentParser) -> None:
         "--crop",
         choices=("auto", "detect", "none"),
         default="auto",
-        help="whether to find and crop the faces first (default: where the images are whole photos)",
+        help="whether to find and crop the faces first (default: where the faces have room around them)",
     )
 
 

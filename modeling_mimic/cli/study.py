@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from .arguments import add_run_arguments, overrides
+from .arguments import add_run_arguments, overrides, reading_options
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,12 +21,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from ..data.reading import Reading
     from ..training.machine.ranks import join_ranks
     from ..training.runs.study import read_variants, run_study
 
     variants = read_variants(args.variants, args.grid)
     table = run_study(
-        args.recipe, overrides(args), variants, args.data, args.output, args.dataset, args.seeds, args.folds, args.test
+        args.recipe,
+        overrides(args),
+        variants,
+        args.data,
+        args.output,
+        args.dataset,
+        args.seeds,
+        args.folds,
+        args.test,
+        Reading(**reading_options(args)),
     )
     join_ranks().print(table)
     join_ranks().destroy_process_group()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .face_set import FaceSet
-from .listing import SPLITS
+from .reading import SPLITS
 
 NEAR_COPY = 0.97  # correlation of 16x16 thumbnails
 _THUMBNAIL = 16
@@ -19,7 +19,7 @@ def audit(faces: FaceSet) -> dict[str, Any]:
     """`copies_of_train` counts a split's images that are identical to a training image."""
     thumbnails, blank = _thumbnails(faces)
     first, second = _near_pairs(thumbnails, faces.digests, blank)
-    split_of, names = faces.columns["split"], faces.columns["name"]
+    split_of, names, subjects = (faces.columns[key] for key in ("split", "name", "subject"))
     in_train = split_of == "train"
     copies_of_train = np.isin(faces.digests, faces.digests[in_train]) & ~in_train
     near_train = _has_partner(faces.digests, first, second, in_train)
@@ -29,6 +29,7 @@ def audit(faces: FaceSet) -> dict[str, Any]:
             splits[split] = {
                 "images": int(inside.sum()),
                 "labelled": int((faces.labels[inside] >= 0).sum()),
+                "subjects": len(set(subjects[inside]) - {""}),
                 "classes": faces[inside].class_counts(),
                 "blank": int(blank[inside].sum()),
                 "copies_within": int(inside.sum()) - len(np.unique(faces.digests[inside])),
@@ -36,6 +37,7 @@ def audit(faces: FaceSet) -> dict[str, Any]:
             }
             if split != "train":
                 splits[split] |= {
+                    "subjects_in_train": len(set(subjects[inside]) & set(subjects[in_train]) - {""}),
                     "copies_of_train": int(copies_of_train[inside].sum()),
                     "labelled_copies_of_train": int((copies_of_train & inside & (faces.labels >= 0)).sum()),
                     "near_copies_of_train": int((near_train & ~copies_of_train)[inside].sum()),
@@ -45,7 +47,7 @@ def audit(faces: FaceSet) -> dict[str, Any]:
         for one, other in combinations(splits, 2)
     }
     conflicts = list(_conflicts(faces.labelled()))
-    return {key: faces.info[key] for key in ("dataset", "label_rule", "crop")} | {
+    return {key: faces.info[key] for key in ("dataset", "label_rule", "crop", "crop_reason", "understood")} | {
         "splits": splits,
         "distinct_images_shared": shared,
         "conflicting_groups": len(conflicts),

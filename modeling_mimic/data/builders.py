@@ -1,6 +1,7 @@
 """A `datasets` builder for each data set. They give the faces, labels and splits that `mimic-fer train` uses."""
 
 import io
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
@@ -8,11 +9,13 @@ from typing import Any, ClassVar
 import datasets
 from PIL import Image
 
-from ..files import cache_folder
+from ..text import encodable, printable
+from .arranging import arrange
 from .cropping import CropMode
-from .listing import SPLITS
 from .preparation import prepare
-from .splits import with_validation
+from .reading import SPLITS, Reading
+
+logger = logging.getLogger(__name__)
 
 
 class Faces(datasets.GeneratorBasedBuilder):
@@ -20,11 +23,12 @@ class Faces(datasets.GeneratorBasedBuilder):
 
     DATASET: ClassVar[str | None] = None
 
-    def __init__(self, path: str | Path, size: int = 224, crop: CropMode = "auto", dataset: str | None = None) -> None:
-        self.faces = with_validation(prepare(path, dataset or self.DATASET, size, crop))
-        # A builder's cache ignores changed source files unless their fingerprint is in its hash.
-        fingerprint = f"{self.faces.info['fingerprint']}-{self.faces.content_id()}"
-        super().__init__(cache_dir=str(cache_folder() / "datasets"), hash=fingerprint)
+    def __init__(
+        self, path: str | Path, size: int = 224, crop: CropMode = "auto", dataset: str | None = None, **reading: Any
+    ) -> None:
+        self.faces = arrange([prepare(path, dataset or self.DATASET, size, crop, reading=Reading(**reading))], size)
+        # Beside the decoded images, so that the copy goes when they do.
+        super().__init__(cache_dir=str(self.faces.pixels.path.parent / "datasets"), hash=self.faces.content_id())
 
     def _info(self) -> datasets.DatasetInfo:
         features = {
@@ -46,6 +50,9 @@ class Faces(datasets.GeneratorBasedBuilder):
                 png = io.BytesIO()
                 Image.fromarray(image[..., 0] if image.shape[2] == 1 else image).save(png, "PNG", compress_level=1)
                 row = {key: batch.columns[key][index] for key in ("label", "votes", "name", "subject")}
+                if (name := encodable(row["name"])) != row["name"]:
+                    logger.warning("the file name %s is not UTF-8, and is stored as spelt here", printable(name))
+                row["name"] = name
                 yield int(batch.columns["row"][index]), row | {"image": {"bytes": png.getvalue(), "path": None}}
 
 
@@ -74,11 +81,14 @@ class CKPlus(Faces):
 
 
 def load_faces(
-    path: str | Path, dataset: str | None = None, size: int = 224, crop: CropMode = "auto"
+    path: str | Path, dataset: str | None = None, size: int = 224, crop: CropMode = "auto", **reading: Any
 ) -> datasets.DatasetDict:
-    """Return a data set's splits, with images of at most `size` pixels a side."""
+    """Return a data set's splits, with images of at most `size` pixels a side.
+
+    `reading` takes the options that settle an unclear layout, such as `subject_column="who"`.
+    """
     builder = next((builder for builder in Faces.__subclasses__() if dataset == builder.DATASET), Faces)(
-        path, size, crop, dataset
+        path, size, crop, dataset, **reading
     )
     builder.download_and_prepare()
     return builder.as_dataset()

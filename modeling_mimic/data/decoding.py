@@ -1,12 +1,14 @@
 """Decoding a listing once, on all cores, into the files that a `FaceSet` opens."""
 
 import hashlib
-from collections import Counter
+import sys
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
@@ -14,9 +16,10 @@ from tqdm import tqdm
 
 from ..errors import MimicError
 from ..files import write_json
-from ..images import open_image, resize
+from ..images import open_image, read_bytes, resize
 from ..labels import positions
-from .cropping import Cropper
+from ..text import encodable
+from .cropping import NO_FACE, Cropper
 from .face_set import COLUMNS_FILE, INFO_FILE, PIXELS_FILE
 from .listing import Listing, Sample
 
@@ -25,24 +28,37 @@ _CHUNK = 128
 _PARALLEL_FROM = 4  # chunks; fewer are done before workers would have started
 
 
+class Decoded(NamedTuple):
+    pixels: np.ndarray
+    digest: int
+    origin: int  # the digest of the file, which outlasts another size or crop
+
+
+def _digest(content: bytes) -> int:
+    return int.from_bytes(hashlib.sha256(content).digest()[:8], sys.byteorder)
+
+
 @dataclass(frozen=True)
 class Decoder:
     side: int
     channels: int
     cropper: Cropper
 
-    def __call__(self, samples: list[Sample]) -> list[np.ndarray | str]:
+    def __call__(self, samples: list[Sample]) -> list[Decoded | str]:
         """Return each sample's pixels, or the reason why it has none."""
         return [self._decode(sample) for sample in samples]
 
-    def _decode(self, sample: Sample) -> np.ndarray | str:
+    def _decode(self, sample: Sample) -> Decoded | str:
         if isinstance(sample.image, np.ndarray) and sample.image.shape == (self.side, self.side, self.channels):
-            return sample.image
+            digest = _digest(sample.image.tobytes())
+            return Decoded(sample.image, digest, sample.origin or digest)
         try:
-            face = self.cropper(sample.image, sample.box, self.side)
+            source = read_bytes(sample.image) if isinstance(sample.image, str) else sample.image
+            face = self.cropper(replace(sample, image=source), self.side)
         except MimicError as error:
             return str(error)
-        return resize(face, self.side, self.side)[..., : self.channels].copy()
+        pixels = np.ascontiguousarray(resize(face, self.side, self.side)[..., : self.channels])
+        return Decoded(pixels, _digest(pixels.tobytes()), sample.origin or _digest(bytes(source)))
 
 
 def storage_shape(samples: Iterable[Sample], size: int) -> tuple[int, int]:
@@ -58,7 +74,8 @@ def storage_shape(samples: Iterable[Sample], size: int) -> tuple[int, int]:
                     shape, is_grey = image.size, image.mode in ("L", "I", "I;16")
             except MimicError:
                 continue
-        sides.update([size] if sample.box else [min(side, size) for side in shape])
+        whole = sample.box is None or sample.box_in_shares
+        sides.update([min(side, size) for side in shape] if whole else [size])
         grey &= is_grey
         if not grey and (len(sides) > 1 or size in sides):
             break
@@ -69,28 +86,30 @@ def write_faces(listing: Listing, size: int, cropper: Cropper, info: dict[str, A
     side, channels = storage_shape(listing.samples, size)
     decoder = Decoder(size if cropper.detects else side, channels, cropper)
     kept: list[Sample] = []
-    digests, skipped, grey = bytearray(), list(listing.skipped), True
-    failures: Counter[str] = Counter()
+    digests, origins, skipped, grey = array("Q"), array("Q"), list(listing.skipped), True
+    failures: dict[str, list[tuple[str, str]]] = defaultdict(list)
     folder.mkdir()
     with open(folder / PIXELS_FILE, "wb") as file:
-        for sample, pixels in _decode_all(listing.samples, decoder):
-            if isinstance(pixels, str):
-                skipped.append((sample.name, pixels))
-                failures[sample.split] += 1
+        for sample, decoded in _decode_all(listing.samples, decoder):
+            if isinstance(decoded, str):
+                skipped.append((sample.name, decoded))
+                failures[sample.split].append(skipped[-1])
                 continue
-            content = pixels.tobytes()
-            file.write(content)
-            digests += hashlib.sha256(content).digest()[:8]
-            grey = grey and (channels == 1 or bool((pixels == pixels[..., :1]).all()))
-            kept.append(Sample(sample.name, "", sample.split, sample.label, sample.votes, subject=sample.subject))
-    _refuse_if_too_many_failed(Counter(sample.split for sample in kept), failures, skipped)
-    np.savez(folder / COLUMNS_FILE, digest=np.frombuffer(digests, np.uint64), **_label_columns(kept, listing.classes))
-    described = {"side": decoder.side, "channels": channels, "grey": grey, "crop": cropper.description}
-    described |= {"classes": listing.classes, "label_rule": listing.label_rule, "skipped": skipped}
-    write_json(folder / INFO_FILE, info | described | {"names": [sample.name for sample in kept]})
+            file.write(decoded.pixels.tobytes())
+            digests.append(decoded.digest)
+            origins.append(decoded.origin)
+            grey = grey and (channels == 1 or bool((decoded.pixels == decoded.pixels[..., :1]).all()))
+            kept.append(sample if isinstance(sample.image, str) else replace(sample, image=""))
+    _refuse_if_too_many_failed(Counter(sample.split for sample in kept), failures)
+    hashes: dict[str, Any] = {"digest": np.array(digests, np.uint64), "origin": np.array(origins, np.uint64)}
+    np.savez(folder / COLUMNS_FILE, **hashes, **_label_columns(kept, listing.classes))
+    described: dict[str, Any] = {"side": decoder.side, "channels": channels, "grey": grey, **cropper.described()}
+    described |= {"classes": list(map(encodable, listing.classes)), "label_rule": listing.label_rule}
+    described |= {"skipped": skipped, "understood": listing.understood, "names": [sample.name for sample in kept]}
+    write_json(folder / INFO_FILE, info | described)
 
 
-def _decode_all(samples: Iterable[Sample], decoder: Decoder) -> Iterator[tuple[Sample, np.ndarray | str]]:
+def _decode_all(samples: Iterable[Sample], decoder: Decoder) -> Iterator[tuple[Sample, Decoded | str]]:
     remaining = iter(samples)
     chunks = iter(lambda: list(islice(remaining, _CHUNK)), [])
     first = list(islice(chunks, _PARALLEL_FROM))
@@ -108,14 +127,20 @@ def _decode_all(samples: Iterable[Sample], decoder: Decoder) -> Iterator[tuple[S
                 progress.update(len(chunk))
 
 
-def _refuse_if_too_many_failed(kept: Counter[str], failures: Counter[str], skipped: list[tuple[str, str]]) -> None:
+def _refuse_if_too_many_failed(kept: Counter[str], failures: dict[str, list[tuple[str, str]]]) -> None:
     for split, failed in failures.items():
-        total = failed + kept[split]
-        if not kept[split] or failed > max(MAX_FAILED_SHARE * total, min(3, total // 4)):
-            name, reason = skipped[-1]
-            raise MimicError(f"{failed} of {total} {split} images cannot be used, such as {name}: {reason}")
+        total = len(failed) + kept[split]
+        damaged = [failure for failure in failed if failure[1] != NO_FACE]
+        if len(damaged) > max(MAX_FAILED_SHARE * total, min(3, total // 4), 1):
+            name, reason = damaged[-1]
+            raise MimicError(f"{len(damaged)} of {total} {split} images cannot be used, such as {name}: {reason}")
+        if (faceless := len(failed) - len(damaged)) > max(total / 2, 1):
+            raise MimicError(
+                f"{NO_FACE} in {faceless} of {total} {split} images; if they are crops, set --crop (data.crop) to none"
+            )
     if not kept:
-        raise MimicError("the data set has no images")
+        examples = [": ".join(failed[-1]) for failed in failures.values()]
+        raise MimicError("; ".join(["the data set has no usable image", *examples[:1]]))
 
 
 def _label_columns(samples: list[Sample], classes: list[str]) -> dict[str, Any]:

@@ -45,7 +45,8 @@ class FaceSet:
     pixels: PixelFile
     classes: list[str]
     info: dict[str, Any]  # dataset, label_rule, fingerprint, crop, grey, skipped, strays
-    # row: in `pixels`; label: -1 if there is none; votes: [images, classes]; digest: equal for identical images
+    # row: in `pixels`; label: -1 if there is none; votes: [images, classes]; digest: equal for identical pixels;
+    # origin: equal for identical files
     columns: dict[str, np.ndarray] = field(repr=False)
 
     @classmethod
@@ -77,6 +78,13 @@ class FaceSet:
     @property
     def digests(self) -> np.ndarray:
         return self.columns["digest"]
+
+    def marks(self) -> np.ndarray:
+        """Return the numbers by which these images are known again, in another data set or at another size."""
+        return np.union1d(self.digests, self.columns["origin"])
+
+    def among(self, marks: np.ndarray) -> np.ndarray:
+        return np.isin(self.digests, marks) | np.isin(self.columns["origin"], marks)
 
     def content_id(self) -> str:
         """Identify these images, labels and splits, wherever their files lie."""

@@ -10,8 +10,8 @@ import numpy as np
 
 from ..files import walk
 from ..images import is_image
+from .reading import Reading
 
-SPLITS = ("train", "validation", "test")
 _SPLIT_NAMES = {
     "train": ("train", "training", "train_set", "fer2013train"),
     "validation": ("validation", "valid", "val", "dev", "val_set", "publictest", "fer2013valid"),
@@ -21,6 +21,7 @@ _SPLIT_OF = {name: split for split, names in _SPLIT_NAMES.items() for name in na
 
 
 def split_named(name: str) -> str | None:
+    """Read a split's name as the published data sets spell it; `meaning.py` reads people's own."""
     return _SPLIT_OF.get(name.strip().casefold())
 
 
@@ -33,6 +34,8 @@ class Sample:
     votes: Sequence[float] | None = None  # for each of the listing's classes; the label alone if None
     box: tuple[float, float, float, float] | None = None  # x, y, width, height of the face
     subject: str = ""
+    box_in_shares: bool = False  # of the image's width and height, not in pixels
+    origin: int | None = None  # the digest of the file that it came from, if `image` is no longer that file
 
 
 @dataclass
@@ -42,6 +45,7 @@ class Listing:
     label_rule: str = "the data set's own labels"
     cropped: bool | None = True  # whether the images are face crops already; None if the layout does not tell
     skipped: list[tuple[str, str]] = field(default_factory=list)  # name and reason
+    understood: list[str] = field(default_factory=list)  # where its splits and subjects were read, for the user
 
 
 @dataclass
@@ -67,7 +71,8 @@ class Source:
 class Tree:
     """The files at a path, listed once for all the layouts that look at them."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, reading: Reading | None = None) -> None:
+        self.reading = reading or Reading()
         self.is_file = path.is_file()
         self.root = str(path.parent if self.is_file else path)
         self.strays: list[str] = []
@@ -79,7 +84,8 @@ class Tree:
 
     @cached_property
     def others(self) -> list[str]:
-        return [file for file in self.files if not is_image(file)]
+        images = set(self.images)
+        return [file for file in self.files if file not in images]
 
     def named(self, *names: str) -> list[str]:
         """Return the label files with one of these lower-case names, in the names' order, shallowest first."""

@@ -11,15 +11,19 @@ VALIDATION_PARTS = 10  # one of them validates
 def groups_of(faces: FaceSet) -> np.ndarray:
     """Number the sets of images that are linked by being identical or by showing one subject."""
     _, groups = np.unique(faces.digests, return_inverse=True)
-    subjects = faces.columns["subject"]
-    if not (subjects != "").any():
-        return groups
+    subjects, origins = faces.columns["subject"], faces.columns["origin"]
+    if len(np.unique(origins)) < len(np.unique(groups)):  # one file gave several: it was cut twice, or has two boxes
+        groups = _linked(groups, origins, np.ones(len(faces), bool))
+    return _linked(groups, subjects, subjects != "") if (subjects != "").any() else groups
+
+
+def _linked(groups: np.ndarray, keys: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Join the groups that share a key."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    _, people = np.unique(subjects, return_inverse=True)
-    known, count = subjects != "", len(faces)
-    links = coo_array((np.ones(known.sum()), (groups[known], count + people[known])), shape=(2 * count, 2 * count))
+    numbers, count = np.unique(keys, return_inverse=True)[1], len(groups)
+    links = coo_array((np.ones(known.sum()), (groups[known], count + numbers[known])), shape=(2 * count, 2 * count))
     return np.unique(connected_components(links, directed=False)[1][groups], return_inverse=True)[1]
 
 
@@ -39,11 +43,14 @@ def assign_parts(faces: FaceSet, parts: int, seed: int) -> np.ndarray:
     return part_of_group[groups]
 
 
-def with_validation(faces: FaceSet, seed: int = 0, reshuffle: bool = False) -> FaceSet:
-    """Carve a validation split from training if there is none, or a new one from both if `reshuffle` is set."""
+def with_validation(faces: FaceSet, seed: int = 0, reshuffle: bool = False, among: np.ndarray | None = None) -> FaceSet:
+    """Carve a validation split from training if there is none, or a new one from both if `reshuffle` is set.
+
+    `among` marks the rows to look at, where other rows have a validation split of their own.
+    """
     splits = faces.columns["split"].astype("U10")
-    pool = np.flatnonzero(splits != "test")
-    if not len(pool) or ((splits == "validation").any() and not reshuffle):
+    pool = np.flatnonzero((splits != "test") & (True if among is None else among))
+    if not len(pool) or ((splits[pool] == "validation").any() and not reshuffle):
         return faces
     held_out = assign_parts(faces[pool], VALIDATION_PARTS, seed) == 0
     # A class with a single image or subject needs it for training.

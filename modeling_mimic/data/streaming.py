@@ -12,6 +12,7 @@ from ..errors import MimicError
 from ..images import decode, resize
 from .decoding import MAX_FAILED_SHARE
 from .layouts.columnar import image_source, load_from_hub, undecoded
+from .reading import Reading
 
 _SHUFFLE_BUFFER = 1000
 logger = logging.getLogger(__name__)
@@ -31,7 +32,7 @@ class ImageStream:
         """Yield this rank's centre squares [size, size, 3], reshuffled on each pass."""
         from datasets.distributed import split_dataset_by_node
 
-        table, column = undecoded(self.table if self.table.features else self.table._resolve_features())
+        table, column = undecoded(self.table if self.table.features else self.table._resolve_features(), Reading())
         table = split_dataset_by_node(table.shuffle(seed, buffer_size=_SHUFFLE_BUFFER), rank, ranks)
         seen = failed = 0
         for epoch in count():

@@ -34,24 +34,25 @@ class Row:
         raise self.error(f"{column} is {text!r}, not a whole number from {allowed[0]} to {allowed[-1]}")
 
 
-def text_lines(file: str) -> Iterator[str]:
+def text_lines(file: str, errors: str = "strict") -> Iterator[str]:
     try:
-        with open(file, encoding="utf-8-sig", newline="") as lines:
+        with open(file, encoding="utf-8-sig", errors=errors, newline="") as lines:
             yield from lines
     except UnicodeDecodeError as error:
         raise MimicError(f"{file} is not UTF-8 text; save it as UTF-8") from error
 
 
 def find_header(file: str, accepts: Callable[[Collection[str]], bool]) -> tuple[int, str, list[str]] | None:
-    """Return the line number, separator and column keys of the first line that `accepts` takes for the header."""
-    for number, line in enumerate(islice(text_lines(file), _HEADER_WITHIN), 1):
-        for separator in _SEPARATORS:
-            columns = [
-                column_key(title)
-                for title in next(csv.reader([line[:4096]], delimiter=separator, skipinitialspace=True), [])
-            ]
-            if accepts(columns):
-                return number, separator, columns
+    """Return the line number, separator and column keys of the first line that `accepts` takes for the header.
+
+    Any file may be asked; one that cannot be read has none.
+    """
+    with suppress(OSError):
+        for number, line in enumerate(islice(text_lines(file, "replace"), _HEADER_WITHIN), 1):
+            for separator in _SEPARATORS:
+                titles = next(csv.reader([line[:4096]], delimiter=separator, skipinitialspace=True), [])
+                if accepts(columns := [column_key(title) for title in titles]):
+                    return number, separator, columns
     return None
 
 

@@ -1,28 +1,55 @@
 """Scoring any image classifier on any data set. Their classes meet by name."""
 
+import csv
 import logging
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
-from ..artifacts.folder import DIGESTS_FILE
-from ..artifacts.record import RunRecord, read_record
-from ..data.cropping import CropEdition, CropMode
+from ..data.cropping import NO_FACE, CropMode
 from ..data.face_set import FaceSet
-from ..data.listing import SPLITS
-from ..data.preparation import prepare
-from ..data.splits import with_fold, with_validation
+from ..data.reading import Reading
 from ..environment import describe_environment
 from ..errors import MimicError
 from ..files import require_empty, staged, write_json
 from ..inference.classifier import Classifier
 from ..labels import positions
+from ..text import csv_text, printable
+from .held_out import Provenance
 from .metrics import score
 
 RESULTS_FORMAT = 1
 logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Evaluation:
+    results: dict[str, Any]
+    faces: FaceSet  # those that were scored
+    probabilities: np.ndarray  # in the order of their classes
+    classifier: Classifier
+
+    def save(self, folder: Path) -> None:
+        from .report import render_report
+
+        write_json(folder / "results.json", self.results)
+        self._write_predictions(folder / "predictions.csv")
+        page = render_report(self.results, self.faces, self.probabilities, self.classifier)
+        (folder / "report.html").write_text(page, "utf-8", "backslashreplace")
+
+    def _write_predictions(self, file: Path) -> None:
+        classes, columns = self.faces.classes, self.faces.columns
+        with open(file, "w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
+            table = csv.writer(stream)
+            table.writerow(["file", "subject", "truth", "predicted", *(f"score_{name}" for name in classes)])
+            for name, subject, label, scores in zip(
+                columns["name"], columns["subject"], self.faces.labels, self.probabilities, strict=True
+            ):
+                texts = (name, str(subject), classes[label], classes[scores.argmax()])
+                table.writerow([*map(csv_text, texts), *scores.round(6).tolist()])
 
 
 def evaluate_model(
@@ -32,78 +59,71 @@ def evaluate_model(
     dataset: str | None = None,
     split: str | None = None,
     crop: CropMode = "auto",
+    **reading: Any,
 ) -> dict[str, Any]:
-    """Return the scores; with `output`, also write results.json and report.html there."""
+    """Return the scores; with `output`, also write results.json, predictions.csv and report.html there.
+
+    `reading` takes the options that settle an unclear layout, such as `subject_column="who"`.
+    """
     if output is not None:
         require_empty(Path(output))
-    classifier = Classifier(model)
-    record = read_record(classifier.folder)
-    faces = prepare(data, dataset, classifier.backend.size, crop, crop_edition=_crop_edition(record))
-    split, chosen, seen = _choose_split(faces, split, record)
-    if (classifier.folder / DIGESTS_FILE).is_file():
-        seen = np.union1d(seen, np.load(classifier.folder / DIGESTS_FILE, allow_pickle=False))
-    # The data's order, then the classes that only the model has: it keeps their share, and predicting one is an error.
-    in_model = positions(faces.classes, classifier.classes)
-    shared = [name for name, place in zip(faces.classes, in_model, strict=True) if place >= 0]
-    if not shared:
-        ours, theirs = (", ".join(classes[:10]) for classes in (classifier.classes, faces.classes))
-        raise MimicError(f"the model's classes ({ours}) match none of the data's ({theirs})")
-    only_model = [name for place, name in enumerate(classifier.classes) if place not in in_model]
-    only_data = [name for name in faces.classes if name not in shared]
-    scored = chosen.in_order_of(shared + only_model).labelled()
+    evaluation = evaluate(str(model), Classifier(model), data, dataset, split, crop, Reading(**reading))
+    if output is not None:
+        with staged(Path(output)) as draft:
+            evaluation.save(draft)
+    return evaluation.results
+
+
+def evaluate(
+    name: str,
+    classifier: Classifier,
+    data: str | Path,
+    dataset: str | None,
+    split: str | None,
+    crop: CropMode,
+    reading: Reading,
+) -> Evaluation:
+    provenance = Provenance.of(classifier.folder)
+    faces = provenance.prepare(data, dataset, classifier.backend.size, crop, reading)
+    chosen = provenance.choose(faces, split)
+    shared, only_model, only_data = _meet(faces.classes, classifier.classes)
+    # The model keeps the classes that the data lacks: they keep their share, and predicting one is an error.
+    scored = chosen.faces.in_order_of(shared + only_model).labelled()
     if not len(scored):
-        raise MimicError(f"the {split} split has no labelled image of a class that the model has")
+        raise MimicError(f"the {chosen.split} split has no labelled image of a class that the model has")
     order = positions(scored.classes, classifier.classes)
     batches = tqdm(scored.batches(64), "scoring", unit=" batches", delay=2, disable=None, leave=False)
     probabilities = np.concatenate([classifier(batch.rgb())[:, order] for batch in batches])
-    results = score(probabilities, scored, seen) | {
+    results = score(probabilities, scored, chosen.seen, chosen.training_known) | {
         "format": RESULTS_FORMAT,
-        "model": str(model),
-        "split": split,
+        "model": name,
+        "model_digest": classifier.digest,
+        "split": chosen.split,
+        "subjects": len(set(scored.columns["subject"]) - {""}) or None,
+        "crop": faces.info["crop"],
+        "crop_reason": faces.info["crop_reason"],
         "classes_the_model_lacks": only_data,
-        "images_of_those_classes": len(chosen.labelled()) - len(scored),
+        "images_of_those_classes": len(chosen.faces.labelled()) - len(scored),
         "classes_the_data_lacks": only_model,
         "skipped_files": len(faces.info["skipped"]),
+        "images_without_a_face": sum(reason == NO_FACE for _, reason in faces.info["skipped"]),
+        "skipped": [{"name": name, "reason": reason} for name, reason in faces.info["skipped"]],
         **describe_environment(),
     }
     if only_data:
-        lacking = ", ".join(only_data)
+        lacking = printable(", ".join(only_data))
         logger.warning("the model lacks %s, so %d images are left out", lacking, results["images_of_those_classes"])
     if only_model:
-        logger.warning("the data lacks %s; predicting one counts as an error", ", ".join(only_model[:10]))
-    if output is not None:
-        from .report import render_report
-
-        with staged(Path(output)) as draft:
-            write_json(draft / "results.json", results)
-            (draft / "report.html").write_text(
-                render_report(results, scored, probabilities, classifier), "utf-8", "backslashreplace"
-            )
-    return results
+        logger.warning("the data lacks %s; predicting one counts as an error", printable(", ".join(only_model[:10])))
+    return Evaluation(results, scored, probabilities, classifier)
 
 
-def _crop_edition(record: RunRecord | None) -> CropEdition:
-    """A model that trained on whole photos gets the crops of its run, by which its splits are known."""
-    return 2 if record is None or record.data.crop == "none" else record.recipe["data"].get("crop_edition", 1)
-
-
-def _choose_split(faces: FaceSet, split: str | None, record: RunRecord | None) -> tuple[str, FaceSet, np.ndarray]:
-    """Return the split's name, its images, and the digests of the training images beside it."""
-    published, nothing_seen = faces, faces.digests[:0]
-    run = record if record and faces.content_id() in record.data.sources else None  # if it trained on this data
-    options = run.recipe["data"] if run else {}
-    if options.get("folds"):
-        faces = with_fold(faces, options["fold"], options["folds"])
-    if split is None:
-        present = [name for name in ("test", "validation") if len(faces.split(name))]
-        split = present[0] if present else "validation" if run else "all"
-    if split == "all":
-        return split, published, with_validation(faces).split("train").digests if run else nothing_seen
-    if run and options["reshuffles"] > 1:
-        faces = with_validation(faces, run.kept_round, reshuffle=True)
-    elif run or split != "test":
-        faces = with_validation(faces)
-    if not len(faces.split(split)):
-        present = [name for name in SPLITS if len(with_validation(faces).split(name))]
-        raise MimicError(f"the data has no {split} split; choose {', '.join(present)} or all")
-    return split, faces.split(split), nothing_seen if split == "train" else faces.split("train").digests
+def _meet(of_data: list[str], of_model: list[str]) -> tuple[list[str], list[str], list[str]]:
+    """Return the classes that both have, in the data's order, then those of the model alone and of the data alone."""
+    in_model = positions(of_data, of_model)
+    shared = [name for name, place in zip(of_data, in_model, strict=True) if place >= 0]
+    if not shared:
+        ours, theirs = (", ".join(classes[:10]) for classes in (of_model, of_data))
+        raise MimicError(f"the model's classes ({ours}) match none of the data's ({theirs}); see --labels")
+    only_model = [name for place, name in enumerate(of_model) if place not in in_model]
+    return shared, only_model, [name for name in of_data if name not in shared]

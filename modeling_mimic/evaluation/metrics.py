@@ -55,13 +55,14 @@ def summarise(probabilities: np.ndarray, labels: np.ndarray, votes: np.ndarray |
     }
 
 
-def score(probabilities: np.ndarray, faces: FaceSet, seen: np.ndarray) -> dict[str, Any]:
-    """Score labelled faces in full. `seen` holds the digests of the images that trained or chose the model."""
+def score(probabilities: np.ndarray, faces: FaceSet, seen: np.ndarray, training_known: bool = True) -> dict[str, Any]:
+    """Score labelled faces in full. `seen` holds the marks of the images that are known to have trained."""
     if not np.isfinite(probabilities).all():
         raise MimicError("the model gives scores that are not finite")
     has_votes = bool((faces.votes.max(axis=1) < 1).any())
     confusion = confusion_matrix(probabilities, faces.labels)
-    clean = ~np.isin(faces.digests, seen)
+    clean = ~faces.among(seen)
+    countable = training_known or not clean.all()
     right = probabilities.argmax(axis=1) == faces.labels
     per_class = {
         name: {
@@ -72,8 +73,8 @@ def score(probabilities: np.ndarray, faces: FaceSet, seen: np.ndarray) -> dict[s
         for index, (name, row, column) in enumerate(zip(faces.classes, confusion, confusion.T, strict=True))
     }
     return summarise(probabilities, faces.labels, faces.votes if has_votes else None) | {
-        "leaked_images": int((~clean).sum()),
-        "accuracy_without_leaks": float(right[clean].mean()) if clean.any() else None,
+        "leaked_images": int((~clean).sum()) if countable else None,
+        "accuracy_without_leaks": float(right[clean].mean()) if countable and clean.any() else None,
         "dataset": faces.info["dataset"],
         "label_rule": faces.info["label_rule"],
         "classes": faces.classes,
@@ -90,7 +91,11 @@ def headline(scores: dict[str, Any]) -> str:
         f"{scores['dataset']} ({len(scores['classes'])} classes; {scores['label_rule']}); "
         f"mean recall {scores['mean_recall']:.1%}; ECE {scores['ece']:.3f}"
     )
-    if scores["leaked_images"]:
+    if faceless := scores.get("images_without_a_face"):
+        line += f"; {faceless} more images show no face"
+    if scores["leaked_images"] is None:
+        line += "; copies of training images: unknown"
+    elif scores["leaked_images"]:
         rest = scores["accuracy_without_leaks"]
         line += f"; {scores['leaked_images']} are copies of training images"
         line += "" if rest is None else f", accuracy without them {rest:.2%}"

@@ -1,7 +1,8 @@
-"""The report's figures, as PNG data addresses."""
+"""The figures of reports, as PNG data addresses, and of comparisons and studies, as files."""
 
 import base64
 import io
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -82,3 +83,45 @@ def feature_plot(features: np.ndarray, labels: np.ndarray, classes: list[str]) -
 def heat_overlay(image: np.ndarray, heat: np.ndarray) -> str:
     colours = colormaps["inferno"](heat / max(heat.max(), 1e-6))[..., :3] * 255
     return data_address((0.5 * image + 0.5 * colours).astype(np.uint8))
+
+
+@_plain_text
+def comparison_plot(rows: list[dict[str, Any]], file: Path) -> None:
+    """Draw each model's accuracy, with its interval, and its mean recall on each data set."""
+    models, sets = (list(dict.fromkeys(row[key] for row in rows)) for key in ("model", "data"))
+    figure = Figure(figsize=(9, 1.6 + len(sets) * (0.25 + 0.25 * len(models))), layout="constrained")
+    accuracy, recall = figure.subplots(1, 2, sharey=True)
+    bars = []
+    for index, model in enumerate(models):
+        own = [row for row in rows if row["model"] == model]
+        middle, low, high, recalls = (
+            100 * np.array([row[key] for row in own])
+            for key in ("accuracy", "accuracy_low", "accuracy_high", "mean_recall")
+        )
+        places, thickness = np.arange(len(sets)) + 0.8 * ((index + 0.5) / len(models) - 0.5), 0.72 / len(models)
+        colour = COLOURS[(2 * index) % len(COLOURS) + index // 4 % 2]
+        bars.append(accuracy.barh(places, middle, thickness, color=colour, xerr=np.abs([middle - low, high - middle])))
+        for axis, drawn in ((accuracy, bars[-1]), (recall, recall.barh(places, recalls, thickness, color=colour))):
+            axis.bar_label(drawn, fmt="%.1f", padding=3, size=8)
+    accuracy.set(xlabel="accuracy (%), with its 95% interval", xlim=(0, 110), ylim=(len(sets) - 0.5, -0.5))
+    accuracy.set_yticks(range(len(sets)), [name[-30:] for name in sets])
+    recall.set(xlabel="mean recall (%)", xlim=(0, 110))
+    figure.legend(bars, [f" {name[-30:]}" for name in models], loc="outside upper center", ncols=4, frameon=False)
+    figure.savefig(file, format="png", dpi=110)
+
+
+@_plain_text
+def study_plot(rows: list[dict[str, Any]], file: Path) -> None:
+    """Draw each variant's runs as dots, with their mean and standard deviation."""
+    names = list(rows[0]["figures"])
+    figure = Figure(figsize=(3 + 2.8 * len(names), 1.2 + 0.35 * len(rows)), layout="constrained")
+    axes = figure.subplots(1, len(names), sharey=True, squeeze=False)[0]
+    for axis, name in zip(axes, names, strict=True):
+        for place, figures in enumerate(row["figures"][name] for row in rows):
+            axis.plot(100 * np.array(figures["values"]), [place] * len(figures["values"]), ".", color=COLOURS[-1])
+            spread = 100 * (figures["deviation"] or 0)
+            axis.errorbar(100 * figures["mean"], place, xerr=spread, fmt="D", color=COLOURS[3], capsize=3)
+        axis.set_xlabel(f"{name.replace('_', ' ')} (%)")
+    axes[0].set_yticks(range(len(rows)), [row["variant"][:45] for row in rows])
+    axes[0].set_ylim(len(rows) - 0.5, -0.5)
+    figure.savefig(file, format="png", dpi=110)

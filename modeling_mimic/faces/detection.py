@@ -31,10 +31,14 @@ class Detector(Protocol):
         """Check a face from a search or from `follow`. Return it marked `unclear` or `not_upright`, if it is."""
 
 
-def load_detector(detector: str | Path | None = None, threads: int = 1) -> Detector:
-    """`detector` is a YuNet file or `cascade`; without it, MIMIC_FER_DETECTOR decides, and then the Hub."""
+def available_detector(detector: str | Path | None = None) -> str | None:
+    """`detector` is a YuNet file or `cascade`; without it, MIMIC_FER_DETECTOR decides, and then the Hub, or nothing."""
     chosen = detector or os.environ.get("MIMIC_FER_DETECTOR") or fetch_yunet()
-    if chosen is None:
+    return None if chosen is None else str(chosen)
+
+
+def load_detector(detector: str | Path | None = None, threads: int = 1) -> Detector:
+    if (chosen := available_detector(detector)) is None:
         logger.warning(
             "YuNet could not be had from the Hub (%s), so OpenCV's weaker cascade finds the faces; see --detector",
             REPOSITORY,

@@ -46,4 +46,4 @@ def _is_blanked_out(image: np.ndarray, face: Detection) -> bool:
     """Tell whether much of the face is one plain colour: painted over, behind a card, or lost in black or white."""
     green = cut_square(image, face.centre, _INNER_FACE * face.side, face.roll, _PROBE)[..., 1]
     spread = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    return np.count_nonzero(spread <= _PLAIN) > _MOST_PLAIN * spread.size
+    return int(np.count_nonzero(spread <= _PLAIN)) > _MOST_PLAIN * spread.size

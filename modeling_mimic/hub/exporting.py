@@ -7,6 +7,7 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModelForPreTraining, PreTrainedModel
 
 from ..artifacts.folder import ONNX_FILE, RECORD_FILE, locate
+from ..artifacts.membership import read_membership, save_membership
 from ..artifacts.preprocessing import PROCESSOR_FILE, Preprocessing
 from ..artifacts.record import read_record
 from ..errors import MimicError
@@ -39,6 +40,8 @@ def export(model: str | Path, output: str | Path, repository: str | None = None,
             write_onnx(backend, draft / ONNX_FILE, fp16)
         if fp16:
             _store_in_float16(draft / "model.safetensors")
+        if membership := read_membership(source):
+            save_membership(draft, membership)
         if record:
             record.save(draft / RECORD_FILE)
         (draft / "README.md").write_text(render_card(draft, repository), encoding="utf-8")

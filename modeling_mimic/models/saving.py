@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..artifacts.folder import DIGESTS_FILE, ONNX_FILE, RECORD_FILE
+from ..artifacts.folder import ONNX_FILE, RECORD_FILE
+from ..artifacts.membership import FORMAT_1_FILE, MEMBERSHIP_FILE
 from ..artifacts.record import Calibration
 from ..files import writing
 from ..images import LUMA
@@ -26,7 +27,12 @@ def save_published(
             weights[f"{head}.weight"] = weights[f"{head}.weight"] / calibration.temperature
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        for outdated in (ONNX_FILE, RECORD_FILE, DIGESTS_FILE):  # they would be taken for this model's
+        for outdated in (
+            ONNX_FILE,
+            RECORD_FILE,
+            MEMBERSHIP_FILE,
+            FORMAT_1_FILE,
+        ):  # they would be taken for this model's
             (folder / outdated).unlink(missing_ok=True)
         spec.publish(model, spec, weights, folder)
         spec.preprocessing.save(folder)

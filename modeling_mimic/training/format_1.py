@@ -38,7 +38,7 @@ def with_renamed_models(sections: Sections) -> Sections:
 def as_it_ran(sections: Sections) -> Sections:
     """Pin what a stored run could not choose and today's defaults would change."""
     pinned = {"precision": "float32"} if trains_on_cpu() else {}
-    training, data = pinned | sections.get("training", {}), {"crop_edition": 1} | sections.get("data", {})
+    training, data = pinned | sections.get("training", {}), {"edition": 1} | sections.get("data", {})
     return sections | {"training": training, "data": data}
 
 

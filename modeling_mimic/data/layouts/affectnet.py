@@ -8,8 +8,7 @@ import numpy as np
 from ...errors import MimicError, first_line
 from ..listing import Listing, Sample, Source, Tree, split_named
 from ..tables import find_header, read_table
-from .folders import name_classes
-from .numbering import AFFECTNET
+from .numbering import AFFECTNET, name_classes
 
 _BOX = ("face_x", "face_y", "face_width", "face_height")
 _COLUMNS = ("subdirectory_filepath", *_BOX, "facial_landmarks", "expression", "valence", "arousal")
@@ -44,7 +43,7 @@ def _read_tables(tree: Tree, tables: list[str], dataset: str) -> Listing:
                 raise row.error(f"the face box is not four numbers: {error}") from error
             image = images.get(name.lower().replace("\\", "/"), os.path.join(tree.root, name))
             samples.append(Sample(name, image, split or "train", AFFECTNET[number], box=(x, y, width, height)))
-    return Listing(*name_classes(samples, dataset), skipped=skipped)
+    return Listing(*name_classes(samples, dataset, tree.reading), skipped=skipped)
 
 
 def _read_arrays(tree: Tree, arrays: list[str], dataset: str) -> Listing:
@@ -64,4 +63,4 @@ def _read_arrays(tree: Tree, arrays: list[str], dataset: str) -> Listing:
         stem = os.path.join(home, "images", name.removesuffix("_exp.npy"))
         image = images.get(stem, stem + ".jpg")
         samples.append(Sample(tree.relative(image), image, split, AFFECTNET[number]))
-    return Listing(*name_classes(samples, dataset))
+    return Listing(*name_classes(samples, dataset, tree.reading))

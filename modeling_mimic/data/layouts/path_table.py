@@ -1,78 +1,115 @@
 """Tables of image paths and labels, with optional split and subject columns."""
 
 import os
-import re
-from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
 from ...errors import MimicError
-from ...files import suffix
-from ..listing import Listing, Sample, Source, Tree, split_named
+from ...files import suffix, walk
+from ...images import is_image
+from ..listing import Listing, Sample, Source, Tree
+from ..meaning import names_a_person
+from ..reading import NO_COLUMN
 from ..tables import find_header, read_table
-from . import folders
+from . import file_names, folders, side_tables
+from .columns import image_column, label_column, read_grouping
+from .levels import read_splits
+from .matching import ImageIndex
+from .numbering import name_classes
 
-_PATHS = ("path", "image", "file", "filename", "file_name", "filepath", "file_path", "image_path", "image_name", "pth")
-LABEL_COLUMNS = ("label", "labels", "emotion", "expression", "class")
-
-
-def _first(names: tuple[str, ...], columns: Collection[str]) -> str | None:
-    return next((name for name in names if name in columns), None)
-
-
-def _is_header(columns: Collection[str]) -> bool:
-    return bool(_first(_PATHS, columns) and _first(LABEL_COLUMNS, columns))
+_IMAGE_FOLDERS = ("images", "imgs", "img", "photos", "faces")
 
 
 def find(tree: Tree, dataset: str | None) -> Source | None:
-    candidates = [file for file in tree.others if suffix(file) in (".csv", ".tsv") and "/" not in tree.relative(file)]
-    headers = {file: header[2] for file in candidates if (header := find_header(file, _is_header))}
-    if tree.is_file and candidates and not headers:
-        raise MimicError(f"{candidates[0]} needs a header with a path column and a label column, such as `path,label`")
+    headers = _label_tables(tree)
     if not headers:
         return None
-    if dataset is None and (repack := folders.find(tree, None)) and repack.dataset != "folder":
-        return repack  # Kaggle's RAF-DB has such tables beside its class folders
-    if len(headers) > 1 and not all(map(_split_in_name, headers)):
-        raise MimicError(f"{tree.root} has several label tables ({', '.join(map(tree.relative, headers))}); name one")
-    samples = [sample for file, columns in headers.items() for sample in _read(file, columns)]
+    named_like = file_names.dataset_named_like([os.path.basename(file) for file in tree.images])
+    if dataset is None and named_like == "rafdb" and (repack := folders.find(tree, None)):
+        return repack  # Kaggle's copy has such tables beside its class folders
+    listing = Listing([], [], "a table of labels", cropped=True if dataset == "rafdb" else None)
+    samples = [sample for file, columns in headers.items() for sample in _read(tree, file, columns, listing)]
     _find_moved_images(samples, tree)
 
     def read() -> Listing:
-        return Listing(*folders.name_classes(samples, dataset), "a table of labels", cropped=None)
+        _add_what_paths_say(samples, tree, listing)
+        side_tables.apply(tree, samples, listing)
+        listing.classes, listing.samples = name_classes(samples, dataset, tree.reading)
+        return listing
 
-    return Source(dataset or "csv", read, [*headers, *(str(sample.image) for sample in samples)])
+    return Source(dataset or "csv", read, [*side_tables.candidates(tree), *(str(sample.image) for sample in samples)])
 
 
-def _split_in_name(file: str) -> str | None:
-    return next(filter(None, map(split_named, re.split(r"[\W_]", Path(file).stem))), None)
+def _label_tables(tree: Tree) -> dict[str, list[str]]:
+    """Return the tables that lie nearest to the top, with their columns."""
+
+    def is_header(columns: Collection[str]) -> bool:
+        return bool(image_column(columns, tree.reading) and label_column(columns, tree.reading))
+
+    candidates = [file for file in side_tables.candidates(tree) if tree.is_file or suffix(file) != ".txt"]
+    headers = {file: header[2] for file in candidates if (header := find_header(file, is_header))}
+    if not headers and candidates and (tree.is_file or tree.reading.image_column or tree.reading.label_column):
+        raise MimicError(
+            f"{candidates[0]} needs a header with a path column and a label column, such as `path,label`; "
+            "--image-column and --label-column name others"
+        )
+    top = min((file.count(os.sep) for file in headers), default=0)
+    headers = {file: columns for file, columns in headers.items() if file.count(os.sep) == top}
+    if len(headers) > 1 and not all(side_tables.split_of_table(tree.relative(file)) for file in headers):
+        raise MimicError(f"{tree.root} has several label tables ({', '.join(map(tree.relative, headers))}); name one")
+    return headers
 
 
-def _read(file: str, columns: list[str]) -> list[Sample]:
-    path_column, label_column = _first(_PATHS, columns) or "", _first(LABEL_COLUMNS, columns) or ""
-    split_column, default_split = _first(("split", "usage", "set"), columns), _split_in_name(file) or "train"
-    samples = []
-    for row in read_table(file, (path_column, label_column)):
-        name, label = row.cells[path_column].replace("\\", "/"), row.cells[label_column]
-        if not name or not label:
-            raise row.error(f"the {label_column if name else path_column} is empty")
-        if (split := split_named(row.cells[split_column]) if split_column else default_split) is None:
-            raise row.error(f"{split_column} is {row.cells[split_column or '']!r}, not train, validation or test")
-        image = os.path.join(os.path.dirname(file), name)
-        samples.append(Sample(name, image, split, label, subject=row.cells.get("subject", "").casefold()))
+def _read(tree: Tree, file: str, columns: list[str], listing: Listing) -> list[Sample]:
+    path, label = str(image_column(columns, tree.reading)), str(label_column(columns, tree.reading))
+    rows = list(read_table(file, (path, label)))
+    if empty := next((row for row in rows if not row.cells[path] or not row.cells[label]), None):
+        raise empty.error(f"the {label if empty.cells[path] else path} is empty")
+    others = [column for column in columns if column not in (path, label)]
+    grouping = read_grouping(others, lambda column: [row.cells[column] for row in rows], tree.reading, file)
+    own_split = side_tables.split_of_table(tree.relative(file)) or ""
+    understood = [*grouping.understood, *["splits from the tables' names"] * bool(own_split and not grouping.splits)]
+    listing.understood += [line for line in understood if line not in listing.understood]
+    splits, subjects = grouping.splits or [own_split] * len(rows), grouping.subjects or [""] * len(rows)
+    samples, home = [], os.path.dirname(file)
+    for row, split, subject in zip(rows, splits, subjects, strict=True):
+        name = row.cells[path].replace("\\", "/")
+        samples.append(
+            Sample(name, os.path.normpath(os.path.join(home, name)), split, row.cells[label], subject=subject)
+        )
     return samples
 
 
 def _find_moved_images(samples: list[Sample], tree: Tree) -> None:
-    """Tables often give bare names, or another letter case, for images in subfolders. Only a unique match counts."""
-    missing = [sample for sample in samples if not os.path.exists(str(sample.image))]
-    by_name = defaultdict(list)
-    for file in (Tree(Path(tree.root)) if tree.is_file else tree).images if missing else []:
-        by_name[os.path.basename(file).casefold()].append(file)
+    """Tables often give bare names, or paths from elsewhere. Only a unique match counts."""
+    missing = [sample for sample in samples if not os.path.isfile(str(sample.image))]
+    if not missing:
+        return
+    images = Tree(Path(tree.root)).images if tree.is_file else tree.images
+    if not images:  # as with `data/labels.csv` beside `images/`
+        beside = (folder for name in _IMAGE_FOLDERS if (folder := Path(tree.root).parent / name).is_dir())
+        images = [file for folder in beside for file in walk(folder) if is_image(file)]
+    index = ImageIndex(images)
     for sample in missing:
-        wanted = "/" + sample.name.casefold()
-        matches = [
-            file for file in by_name[wanted.rpartition("/")[2]] if Path(file).as_posix().casefold().endswith(wanted)
-        ]
-        if len(matches) == 1:
-            sample.image = matches[0]
+        sample.image = index.only_match(sample.name, sample.split, sample.label or "") or sample.image
+
+
+def _add_what_paths_say(samples: list[Sample], tree: Tree, listing: Listing) -> None:
+    """Where no column gives the splits or the subjects, the images' own folders and names may."""
+    files = [str(sample.image) for sample in samples]
+    inside = all(file.startswith(tree.root + os.sep) for file in files)
+    top = tree.root if inside else os.path.commonpath([os.path.dirname(file) for file in files])
+    paths = [tuple(file[len(top) :].strip(os.sep).split(os.sep)) for file in files]
+    if not any(sample.split for sample in samples):
+        by_folder = {parts[:-1] for parts in paths} if tree.reading.split_column != NO_COLUMN else set()
+        splits = {above: split for above, (split, _) in read_splits(by_folder, tree.reading).items()}
+        listing.understood += ["splits from the folders"] * any(splits.values())
+        for sample, parts in zip(samples, paths, strict=True):
+            sample.split = splits.get(parts[:-1]) or "train"
+    if not any(sample.subject for sample in samples):
+        pattern = file_names.compiled(tree.reading.pattern) if tree.reading.pattern else None
+        named_like = file_names.dataset_named_like([parts[-1] for parts in paths])
+        for sample, (*above, name) in zip(samples, paths, strict=True):
+            named = file_names.read_name(name, named_like, pattern)
+            sample.subject = next(filter(names_a_person, above), named.subject if named else "")
+        listing.understood += ["subjects from the paths"] * any(sample.subject for sample in samples)

@@ -64,6 +64,7 @@ class Auto(Family):
         self, source: Any, classes: list[str], preprocessing: Preprocessing, channels: int
     ) -> tuple[PreTrainedModel, ModelSpec]:
         config = copy.deepcopy(source.config)
+        config.num_labels = len(classes)  # some configs, such as PVT's, keep the count apart from the names
         config.update(label_entries(classes))
         _set_input(config, preprocessing, channels)
         _apply(config, self.settings)

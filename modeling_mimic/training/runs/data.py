@@ -7,30 +7,30 @@ from itertools import zip_longest
 import numpy as np
 
 from ...data.face_set import FaceSet
-from ...data.preparation import merge, prepare
-from ...data.splits import with_fold, with_validation
+from ...data.arranging import arrange
+from ...data.layouts import with_names
+from ...data.preparation import prepare
+from ...data.reading import Reading
 from ...errors import MimicError
 from .recipe import Recipe
 
 
-def load_data(recipe: Recipe, sources: Sequence[str], datasets: Sequence[str], size: int) -> FaceSet:
-    if len(datasets) not in (0, len(sources)):
-        raise MimicError("give --dataset once for each --data, or not at all")
-    labelled = recipe.objective.needs_labels
-    parts, contents = [], []
-    crop = "none" if recipe.data.crop == "auto" and not labelled else recipe.data.crop
-    for source, dataset in zip_longest(sources, datasets):
-        faces = prepare(source, dataset, size, crop, labelled=labelled, crop_edition=recipe.data.crop_edition)
-        contents.append(faces.content_id())
-        if recipe.data.folds:
-            faces = with_fold(faces, recipe.data.fold, recipe.data.folds)
-        parts.append(with_validation(faces))
-    faces = merge(parts, size)
+def load_data(
+    recipe: Recipe, sources: Sequence[str], datasets: Sequence[str], size: int, reading: Reading | None = None
+) -> FaceSet:
+    labelled, options = recipe.objective.needs_labels, recipe.data
+    crop = "none" if options.crop == "auto" and not labelled else options.crop
+    reading = replace(reading or Reading(), edition=options.edition)
+    parts = [
+        prepare(source, dataset, size, crop, labelled=labelled, reading=reading)
+        for source, dataset in with_names(sources, datasets)
+    ]
+    faces = arrange(parts, size, (options.fold, options.folds) if options.folds else None, options.edition)
     if not len(faces.split("train")):
         raise MimicError(f"{sources[0]} has no training split")
     if labelled and sum(count > 0 for count in faces.split("train").class_counts().values()) < 2:
         raise MimicError(f"{sources[0]} needs training images of at least two classes")
-    return replace(faces, info=faces.info | {"sources": contents})
+    return replace(faces, info=faces.info | {"sources": [part.content_id() for part in parts]})
 
 
 def training_faces(recipe: Recipe, faces: FaceSet) -> FaceSet:

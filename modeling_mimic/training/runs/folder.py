@@ -59,7 +59,7 @@ class Identity:
 def _binding_part(recipe: Recipe) -> dict[str, Any]:
     sections = recipe.as_dict()
     del sections["training"]["views_per_pass"]  # a run that ran out of memory needs to change it
-    del sections["data"]["crop_edition"]  # where it matters, the data's content id differs
+    del sections["data"]["edition"]  # where it matters, the data's content id differs
     return sections
 
 

@@ -10,7 +10,8 @@ import yaml
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
 from pydantic.dataclasses import dataclass
 
-from ...data.cropping import CropEdition, CropMode
+from ...data.cropping import CropMode
+from ...data.reading import Edition
 from ...errors import MimicError
 from ...artifacts.record import FORMAT, require_known_format
 from ...models.families import FAMILIES
@@ -37,7 +38,7 @@ class Data:
     labels: Literal["votes", "majority"] = "votes"
     class_balance: Share = 0.0
     crop: CropMode = "auto"
-    crop_edition: CropEdition = 2  # 1 cuts faces from photos as release 0.1.0 did
+    edition: Edition = 2  # 1 reads, crops and splits the data as release 0.1.0 did
     folds: Annotated[int, Field(ge=2)] | None = None
     fold: Annotated[int, Field(ge=0)] = 0
     reshuffles: Count = 1

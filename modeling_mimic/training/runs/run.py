@@ -11,9 +11,11 @@ import numpy as np
 from accelerate import PartialState
 from scipy.special import softmax
 
-from ...artifacts.folder import DIGESTS_FILE, RECORD_FILE, is_embedded
+from ...artifacts.folder import RECORD_FILE, is_embedded
+from ...artifacts.membership import Membership, save_membership
 from ...artifacts.record import FORMAT, Calibration, Round, RunRecord, Scores, TrainingData
 from ...data.face_set import FaceSet
+from ...data.reading import Reading
 from ...data.splits import with_validation
 from ...data.streaming import ImageStream
 from ...environment import describe_environment
@@ -46,18 +48,18 @@ class PreparedRun:
     identity: Identity
 
 
-def prepare_run(recipe: Recipe, data: Sequence[str], datasets: Sequence[str] = ()) -> PreparedRun:
+def prepare_run(recipe: Recipe, data: Sequence[str], datasets: Sequence[str] = (), reading: Reading | None = None) -> PreparedRun:
     with at_each_ranks_own_pace():
         size = checked_input_size(recipe)
-        loaded = ImageStream.open(data[0], size) if recipe.data.stream else load_data(recipe, data, datasets, size)
+        loaded = ImageStream.open(data[0], size) if recipe.data.stream else load_data(recipe, data, datasets, size, reading)
     content = loaded.content_id() if isinstance(loaded, FaceSet) else list(data)
     return PreparedRun(recipe, loaded, Identity(recipe, content, join_ranks().num_processes))
 
 
-def run_recipe(recipe: Recipe, data: Sequence[str], output: Path, datasets: Sequence[str] = ()) -> RunRecord:
+def run_recipe(recipe: Recipe, data: Sequence[str], output: Path, datasets: Sequence[str] = (), reading: Reading | None = None) -> RunRecord:
     """Train, and return what `output/results.json` holds. An unfinished run of the same recipe and data is resumed."""
     require_usable(output)
-    return run_prepared(prepare_run(recipe, data, datasets), output)
+    return run_prepared(prepare_run(recipe, data, datasets, reading), output)
 
 
 def run_prepared(run: PreparedRun, output: Path) -> RunRecord:
@@ -78,7 +80,7 @@ def run_prepared(run: PreparedRun, output: Path) -> RunRecord:
             record = record.model_copy(update=_scores(rounds[kept], test, record.calibration))
         else:
             save_reconstructions(rounds[kept].trainer, output / "reconstructions.png")
-        _finish(rounds[kept].trainer, record, output)
+        _finish(rounds[kept].trainer, record, _membership(run, rounds[kept].trainer, kept), output)
     return record
 
 
@@ -86,9 +88,19 @@ def _trainer_for_round(run: PreparedRun, output: Path, index: int) -> MSCLTraine
     recipe, faces, folder = run.recipe, run.data, round_folder(output, index)
     if isinstance(faces, ImageStream):
         return build_trainer(recipe, faces, None, folder)
-    if recipe.data.reshuffles > 1:
-        faces = with_validation(faces, seed=index, reshuffle=True)
+    faces = _splits_of_round(recipe, faces, index)
     return build_trainer(recipe, training_faces(recipe, faces), held_out(recipe, faces, "validation"), folder)
+
+
+def _splits_of_round(recipe: Recipe, faces: FaceSet, index: int) -> FaceSet:
+    return with_validation(faces, seed=index, reshuffle=True) if recipe.data.reshuffles > 1 else faces
+
+
+def _membership(run: PreparedRun, trainer: MSCLTrainer, index: int) -> Membership:
+    if isinstance(run.data, ImageStream):
+        return {}
+    faces = _splits_of_round(run.recipe, run.data, index)
+    return {"train": trainer.train_dataset.marks()} | {split: faces.split(split).marks() for split in ("validation", "test")}
 
 
 def _train(trainer: MSCLTrainer) -> _Trained:
@@ -117,7 +129,7 @@ def _record(recipe: Recipe, rounds: list[_Trained], kept: int) -> RunRecord:
     trainer = rounds[kept].trainer
     train, data = trainer.train_dataset, TrainingData(dataset="a stream")
     if isinstance(train, FaceSet):
-        described = {key: train.info[key] for key in ("dataset", "label_rule", "crop", "sources")}
+        described = {key: train.info[key] for key in ("dataset", "label_rule", "crop", "crop_reason", "sources")}
         data = TrainingData(**described, train_images=len(train), skipped_files=len(train.info["skipped"]))
     environment = describe_environment()
     environment["hardware"] |= {"processes": trainer.args.world_size, "precision": trainer.precision}
@@ -146,7 +158,7 @@ def _scores(kept: _Trained, test: FaceSet, calibration: Calibration | None) -> d
         if logits is None:
             continue
         logits = (logits + np.array(calibration.offsets)) / calibration.temperature if calibration else logits
-        scores[split] = score(softmax(logits, axis=1), part, trainer.train_dataset.digests)
+        scores[split] = score(softmax(logits, axis=1), part, trainer.train_dataset.marks())
         if calibration and calibration.lift and any(calibration.lift):
             unlifted = softmax(logits - np.array(calibration.lift) / calibration.temperature, axis=1)
             figures = summarise(unlifted, part.labels)
@@ -154,7 +166,7 @@ def _scores(kept: _Trained, test: FaceSet, calibration: Calibration | None) -> d
     return scores
 
 
-def _finish(trainer: MSCLTrainer, record: RunRecord, output: Path) -> None:
+def _finish(trainer: MSCLTrainer, record: RunRecord, membership: Membership, output: Path) -> None:
     """Write the model, then the results, which mark the run as finished."""
     if not trainer.is_world_process_zero():
         trainer.publish_to(output)  # takes part in gathering sharded weights, and writes nothing
@@ -162,8 +174,8 @@ def _finish(trainer: MSCLTrainer, record: RunRecord, output: Path) -> None:
         shutil.rmtree(output / "model", ignore_errors=True)  # from a try that was killed just before its results
         with staged(output / "model") as draft:
             trainer.publish_to(draft, record.calibration)
-            if isinstance(trainer.train_dataset, FaceSet):
-                np.save(draft / DIGESTS_FILE, trainer.train_dataset.digests)
+            if membership:
+                save_membership(draft, membership)
             record.save(draft / RECORD_FILE)
         record.save(output / RESULTS_FILE)
         clear_checkpoints(output)

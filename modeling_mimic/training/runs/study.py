@@ -1,27 +1,23 @@
 """A study: one recipe run for each variant, seed and fold, summarised as a table of means and spreads."""
 
 import csv
-import hashlib
 import json
 import logging
 import statistics
 from collections.abc import Sequence
-from itertools import product
+from itertools import count, product
 from pathlib import Path
 from typing import Any
 
-from accelerate import PartialState
-
-from ...errors import MimicError
-from ...files import read_json, write_json
-from ...text import csv_text, markdown_table
-from .recipe import Recipe, load_recipe, parse_yaml
-from .run import run_recipe
 from ...artifacts.record import FORMAT, RunRecord, load_record
+from ...data.reading import Reading
+from ...errors import MimicError
+from ...files import read_json, staged, write_json
+from ...text import csv_text, folder_name, markdown_table
 from ..machine.ranks import join_ranks
-from .folder import RESULTS_FILE, Identity, format_of
-from .recipe import Recipe, load_recipe, parse_yaml
-from .run import prepare_run, run_prepared
+from .folder import RESULTS_FILE, format_of
+from .recipe import load_recipe, parse_yaml
+from .run import PreparedRun, prepare_run, run_prepared
 
 STUDY_FORMAT = 1
 STUDIES = Path(__file__).parents[1] / "studies"
@@ -64,39 +60,69 @@ def run_study(
     seeds: Sequence[int] = (0,),
     folds: int | None = None,
     test: bool = False,
+    reading: Reading | None = None,
 ) -> str:
     """Return the table. Runs that are finished are read, not repeated. Test scores need folds or `test`."""
-    repeats = [
-        [f"training.seed={seed}", *([f"data.folds={folds}", f"data.fold={fold}"] if folds else [])]
-        for seed, fold in product(dict.fromkeys(seeds), range(folds or 1))
-    ]
+    _require_own(output)
+    repeats = {
+        f"seed-{seed}" + f"-fold-{fold}" * bool(folds): [
+            f"training.seed={seed}",
+            *[f"data.folds={folds}", f"data.fold={fold}"] * bool(folds),
+        ]
+        for seed, fold in product(seeds, range(folds or 1))
+    }
     began_in = min(map(format_of, output.glob("runs/*")), default=FORMAT)  # a study's runs must be comparable
     # Every recipe is read first, so that a mistake in the last one does not wait for the others to train.
     plans = {
-        name: [load_recipe(recipe, [*overrides, *own, *repeat], began_in) for repeat in repeats] for name, own in variants.items()
+        name: {key: load_recipe(recipe, [*overrides, *own, *repeat], began_in) for key, repeat in repeats.items()}
+        for name, own in variants.items()
     }
     splits = ("validation", "test") if test or folds else ("validation",)
     rows: list[dict[str, Any]] = []
     for name, recipes in plans.items():
         logger.info("variant %d of %d: %s", len(rows) + 1, len(plans), name)
-        records = [_finished_run(planned, data, output, datasets) for planned in recipes]
+        records = [
+            _finished_run(prepare_run(planned, data, datasets, reading), output, f"{folder_name(name)}-{repeat}")
+            for repeat, planned in recipes.items()
+        ]
         rows.append({"variant": name, "overrides": variants[name], "runs": len(records), **_spreads(records, splits)})
     if join_ranks().is_main_process:
         context = {"format": STUDY_FORMAT, "hardware": records[0].hardware, "versions": records[0].versions}
         summary = {"recipe": recipe, "overrides": list(overrides), "dataset": records[0].data.dataset}
         write_json(output / "study.json", context | summary | {"seeds": list(seeds), "folds": folds, "rows": rows})
-        with open(output / "study.csv", "w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([map(csv_text, line) for line in study_cells(rows)])
+        _write_table_and_plot(rows, output)
     return markdown_table(study_cells(rows))
 
 
-def _finished_run(recipe: Recipe, data: Sequence[str], output: Path, datasets: Sequence[str]) -> RunRecord:
-    """A run is found by its recipe and data, so a changed study never reads another run's results."""
-    run = prepare_run(recipe, data, datasets)
-    name = hashlib.sha256(json.dumps([recipe.as_dict(), run.identity.data]).encode()).hexdigest()[:12]
-    begun = (folder for folder in sorted(output.glob("runs/*")) if run.identity.is_that_of(folder))
-    folder = next(begun, output / "runs" / name)
+def _require_own(output: Path) -> None:
+    """A study writes its summaries anew each time, so it must be the one that wrote them before."""
+    if foreign := [name for name in ("study.json", "study.csv", "study.png") if (output / name).exists()]:
+        stored = read_json(output / "study.json") if "study.json" in foreign else None
+        if not isinstance(stored, dict) or not {"format", "recipe", "rows"} <= stored.keys():
+            raise MimicError(f"{output / foreign[0]} is not a study's; choose another --output")
+
+
+def _finished_run(run: PreparedRun, output: Path, name: str) -> RunRecord:
+    """A run is found by its recipe and data, not by its name, so a changed study never reads another run's results."""
+    begun = [folder for folder in sorted(output.glob("runs/*")) if run.identity.is_that_of(folder)]
+    names = (output / "runs" / (name + f"-{number}" * (number > 1)) for number in count(1))
+    folder = begun[0] if begun else next(folder for folder in names if not folder.exists())
+    join_ranks().wait_for_everyone()  # or a slow rank would take the new folder for another run's
     return load_record(folder / RESULTS_FILE) if (folder / RESULTS_FILE).exists() else run_prepared(run, folder)
+
+
+def _write_table_and_plot(rows: list[dict[str, Any]], output: Path) -> None:
+    from ...evaluation.plots import study_plot
+
+    columns = list(product(rows[0]["figures"], ("mean", "deviation")))
+    with staged(output / "study.csv") as draft, open(draft, "w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["variant", "runs", *(f"{name.replace(' ', '_')}_{kind}" for name, kind in columns)])
+        for row in rows:
+            table.writerow([csv_text(row["variant"]), row["runs"], *(row["figures"][name][kind] for name, kind in columns)])
+    if columns:
+        with staged(output / "study.png") as draft:
+            study_plot(rows, draft)
 
 
 def _spreads(records: list[RunRecord], splits: Sequence[str]) -> dict[str, Any]:
