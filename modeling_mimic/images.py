@@ -4,7 +4,8 @@ import io
 import os
 import threading
 import warnings
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
@@ -88,6 +89,18 @@ def decode(source: ImageLike) -> np.ndarray:
         return _from_pillow(image)
 
 
+def decode_square(source: ImageLike, side: int) -> np.ndarray:
+    """Decode and resize. A plain file is resized before it becomes an array, and a grey one before it becomes RGB."""
+    if isinstance(source, np.ndarray):
+        return resize(decode(source), side, side)
+    with _opened(source) as image:
+        with _naming_damage():
+            if image.mode in ("RGB", "L") and image.getexif().get(_ORIENTATION, 1) == 1:
+                image.load()
+                return _from_array(np.asarray(image.resize((side, side), Image.Resampling.BILINEAR)))
+        return resize(_from_pillow(image), side, side)
+
+
 def read_photo(source: ImageLike) -> Photo:
     """Decode as a viewer shows it, with white where it is transparent, and no larger than finding faces needs."""
     if isinstance(source, np.ndarray):
@@ -138,15 +151,21 @@ def resize(image: np.ndarray, width: int, height: int, resample: int = Image.Res
     return np.asarray(Image.fromarray(image).resize((width, height), resample))
 
 
-def _from_pillow(image: Image.Image, keep_alpha: bool = False, reduction: int = 1) -> np.ndarray:
+@contextmanager
+def _naming_damage() -> Iterator[None]:
     try:
+        yield
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+        raise MimicError(f"the image is damaged: {first_line(error)}") from error
+
+
+def _from_pillow(image: Image.Image, keep_alpha: bool = False, reduction: int = 1) -> np.ndarray:
+    with _naming_damage():
         image.load()
         if reduction > 1:
             image = _reduced(image, reduction)
         if image.getexif().get(_ORIENTATION, 1) != 1:
             image = ImageOps.exif_transpose(image)
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
-        raise MimicError(f"the image is damaged: {first_line(error)}") from error
     if image.mode == "F":
         return _from_array(np.asarray(image))
     if image.mode.startswith("I"):  # Pillow would clip 16-bit values to white

@@ -36,6 +36,7 @@ def workspace(tmp_path, monkeypatch, portrait, hub, small_vit):
         save(tmp_path / name, portrait)
     write_video(tmp_path / "clip.mp4", [np.asarray(Image.fromarray(portrait).resize((128, 150)))] * 3, [0, 0.1, 0.2])
     write_class_folders(tmp_path / "faces", 10)
+    write_class_folders(tmp_path / "portraits", 2, names=["happy", "sad"])
     (tmp_path / "fer").mkdir()
     usages = ["Training", "PublicTest", "PrivateTest"] * 8
     pixels = [f"{row % 7},{' '.join(map(str, noise(row).ravel()))},{usage}" for row, usage in enumerate(usages)]

@@ -8,12 +8,15 @@ from PIL import Image
 from scipy.special import softmax
 from scipy.stats import binomtest, bootstrap
 from sklearn import metrics
+from sklearn.datasets import load_digits
+from sklearn.manifold import TSNE, trustworthiness
 
 from modeling_mimic import ExpressionMetrics, MimicError, evaluate_model, export
 from modeling_mimic.evaluation.calibration import fit_calibration
 from modeling_mimic.evaluation.comparison import bootstrap_interval
 from modeling_mimic.evaluation.metrics import summarise
 from modeling_mimic.evaluation.occlusion import occlusion_map
+from modeling_mimic.evaluation.tsne import tsne
 
 from .sharded import TINY_RESNET
 from .support import noise, python, save, write_class_folders
@@ -178,3 +181,10 @@ def test_evaluating_an_onnx_model_needs_no_torch(tmp_path):
         *("evaluate", "nano", "--data", data, "--output", tmp_path / "out"),
     )
     assert done.stdout.endswith("report.html\nFalse\n"), done.stderr
+
+
+def test_tsne_keeps_neighbours_as_well_as_scikit_learns():
+    digits = load_digits().data[:300]
+    theirs = TSNE(max_iter=500, init="random", random_state=0).fit_transform(digits)
+    assert trustworthiness(digits, tsne(digits)) > trustworthiness(digits, theirs) - 0.01
+    assert np.isfinite(tsne(np.ones((8, 3)))).all()

@@ -15,7 +15,7 @@ from PIL import Image
 from modeling_mimic import Analyzer, MimicError
 from modeling_mimic.artifacts.folder import locate
 from modeling_mimic.faces.geometry import overlap
-from modeling_mimic.images import decode, read_photo
+from modeling_mimic.images import decode, decode_square, read_photo, resize
 
 from .support import noise, python, save, write_video
 
@@ -216,3 +216,8 @@ def test_annotated_copies_are_not_scored_by_a_later_run(cli, tmp_path, portrait,
     assert first == second == cli("predict", tmp_path)[1]
     save(tmp_path / output / "a-2.jpg", portrait[:500])  # a photo takes a copy's place
     assert "a-2.jpg" in cli("predict", tmp_path)[1]
+
+
+def test_decoding_to_a_square_gives_the_pixels_of_decoding_and_resizing(photos):
+    for file in (file for file in photos.iterdir() if file.suffix not in (".md", ".mp4")):
+        np.testing.assert_array_equal(decode_square(file, 40), resize(decode(file), 40, 40), file.name)

@@ -12,7 +12,7 @@ from . import data, demo, evaluate, export, predict, push, study, train
 
 _COMMANDS = (predict, train, evaluate, data, study, export, push, demo)
 _TRAINING_LIBRARIES = (
-    "accelerate datasets evaluate filelock jinja2 joblib onnxscript psutil pydantic safetensors scipy sklearn timm "
+    "accelerate datasets evaluate filelock jinja2 joblib onnxscript psutil pydantic safetensors scipy timm "
     "torch torchvision transformers yaml"
 )
 _EXTRA_WITH = dict.fromkeys(_TRAINING_LIBRARIES.split(), "train") | {"gradio": "demo"}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 
 from ..errors import MimicError
-from ..images import decode, read_photo
+from ..images import decode, decode_square, read_photo
 from .framing import needed_cropping_in_edition_1, needs_cropping
 from .listing import Listing, Sample
 from .reading import Edition
@@ -60,9 +60,9 @@ class Cropper:
     def __call__(self, sample: Sample, side: int) -> np.ndarray:
         if self.detects and (sample.box is None or sample.box_in_shares):
             return self._detected_face(sample, side)
-        image = decode(sample.image)
         if sample.box is None or (sample.box_in_shares and sample.box[2] * sample.box[3] > _WHOLE_PICTURE):
-            return image
+            return decode_square(sample.image, side)
+        image = decode(sample.image)
         left, top, width, height = map(round, _in_pixels(sample, image))
         image = image[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)]
         if not image.size:

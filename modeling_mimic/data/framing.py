@@ -1,5 +1,6 @@
 """Whether a data set's images are face crops already, judged by where the faces lie in some of them."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -16,12 +17,13 @@ if TYPE_CHECKING:
 _PROBES = 32
 _SMALLEST_PROBE = 128  # pixels; a detector needs about as many
 _TIGHT = {"yunet": 0.78, "cascade": 0.74}  # of the picture's longer side, that the crop of a face fills
-_LOOSE_SHARE = 0.25  # a crop survives being cropped again far better than a photo survives going uncropped
+_PHOTO = 0.55  # no crop is this loose
+_ENOUGH = 0.25  # of the probes; a crop survives being cropped again far better than a photo survives going uncropped
 
 
 def needs_cropping(listing: Listing, detector: "Detector") -> tuple[bool, str]:
-    """Return the decision and its reason."""
-    probed = found = loose = 0
+    """Return whether most faces have room around them, or a good part are in whole photos, and the counts."""
+    fills = []
     for sample in _spread(listing, _PROBES):
         try:
             image = read_photo(sample.image).pixels
@@ -29,11 +31,13 @@ def needs_cropping(listing: Listing, detector: "Detector") -> tuple[bool, str]:
             continue
         if (scale := _SMALLEST_PROBE / max(image.shape[:2])) > 1:
             image = resize(image, *(max(round(extent * scale), 1) for extent in image.shape[1::-1]))
-        side = _largest_side(detector, image)
-        probed, found = probed + 1, found + bool(side)
-        loose += 0 < side < _TIGHT[detector.name] * max(image.shape[:2])
-    reason = f"of {probed} probed images, {loose} have room around the face, and {probed - found} show none"
-    return bool(loose) and loose >= _LOOSE_SHARE * probed, reason
+        fills.append(_largest_side(detector, image) / max(image.shape[:2]))
+    found, loose, photos = (
+        sum(0 < fill < most for fill in fills) for most in (math.inf, _TIGHT[detector.name], _PHOTO)
+    )
+    telling = loose if 2 * loose > found else photos
+    reason = f"of {len(fills)} probed images, {loose} have room around the face, and {len(fills) - found} show none"
+    return telling >= max(_ENOUGH * len(fills), 1), reason
 
 
 def _largest_side(detector: "Detector", image: np.ndarray) -> float:

@@ -92,7 +92,7 @@ def evaluate(
     if not len(scored):
         raise MimicError(f"the {chosen.split} split has no labelled image of a class that the model has")
     order = positions(scored.classes, classifier.classes)
-    batches = tqdm(scored.batches(64), "scoring", unit=" batches", delay=2, disable=None, leave=False)
+    batches = tqdm(scored.batches(512), "scoring", unit=" batches", delay=2, disable=None, leave=False)
     probabilities = np.concatenate([classifier(batch.rgb())[:, order] for batch in batches])
     results = score(probabilities, scored, chosen.seen, chosen.training_known) | {
         "format": RESULTS_FORMAT,

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from itertools import product
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 
 def occlusion_map(image: np.ndarray, classify: Callable[[Sequence[np.ndarray]], np.ndarray], steps: int) -> np.ndarray:
@@ -19,4 +18,6 @@ def occlusion_map(image: np.ndarray, classify: Callable[[Sequence[np.ndarray]], 
     scores = classify([image, *np.where(masks[..., None], cover, image)])
     top_class = scores[:, scores[0].argmax()]
     falls = np.maximum(top_class[0] - top_class[1:], 0)
-    return gaussian_filter(np.tensordot(falls, masks, 1) / np.maximum(masks.sum(axis=0), 1), side / 16)
+    blur = np.exp(-0.5 * ((np.arange(side)[:, None] - np.arange(side)) / (side / 16)) ** 2)
+    blur /= blur.sum(axis=1, keepdims=True)
+    return blur @ (np.tensordot(falls, masks, 1) / np.maximum(masks.sum(axis=0), 1)) @ blur.T

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from ..inference.drawing import COLOURS
+from .tsne import tsne
 
 _plain_text = rc_context({"text.parse_math": False})  # class names are users' text
 
@@ -61,10 +62,7 @@ def reliability_plot(bins: list[dict[str, float]]) -> str:
 
 @_plain_text
 def feature_plot(features: np.ndarray, labels: np.ndarray, classes: list[str]) -> str:
-    from sklearn.manifold import TSNE
-
-    tsne = TSNE(perplexity=min(30, (len(features) - 1) / 3), max_iter=500, init="random", random_state=0)
-    points = tsne.fit_transform(features)
+    points = tsne(features)
     figure, axis = _canvas()
     present = np.unique(labels)
     dots = [axis.scatter(*points[labels == label].T, 9, COLOURS[label % len(COLOURS)]) for label in present]

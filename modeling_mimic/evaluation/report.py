@@ -33,7 +33,7 @@ def render_report(results: dict[str, Any], faces: FaceSet, probabilities: np.nda
         for row, image in zip(wrong, faces[wrong].rgb(), strict=True)
     ]
     # A large model takes about half a second for an image on a CPU, so it gets fewer of them.
-    steps, points = (9, 1000) if classifier.backend.size <= 128 else (5, 400)
+    steps, points = (7, 500) if classifier.backend.size <= 128 else (5, 400)
     right = surest[(predicted == faces.labels)[surest]]
     typical = [
         rows[len(rows) // 4]

@@ -1,8 +1,10 @@
 """From face crops to class probabilities: through ONNX Runtime where a model has an ONNX file, else through torch."""
 
 import hashlib
+import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,6 +20,7 @@ from ..files import read_json
 from ..labels import canonical
 from ..onnx_runtime import has_cuda, open_session
 
+_MOST_WORKERS = 8
 _SMALL_MODEL = 20_000_000  # bytes; more threads or a GPU would only slow such a model down
 
 
@@ -65,10 +68,15 @@ class Classifier:
     def __init__(self, model: str | Path = "nano", device: str | None = None, threads: int | None = None) -> None:
         self.folder = locate(model, weights=(ONNX_FILE,))
         self.backend: Backend
+        self._workers = 1
         if _runs_in_onnx(self.folder, device):
             cuda = has_cuda() and (device == "cuda" or (device is None and not _is_small(self.folder)))
             self.backend = OnnxBackend(self.folder, threads, cuda)
             self._weight_files = [self.folder / ONNX_FILE]
+            if (
+                _is_small(self.folder) and not threads and not cuda
+            ):  # its session has one thread, so batches share the cores
+                self._workers = min(os.cpu_count() or 1, _MOST_WORKERS)
         else:
             from ..models.torch_backend import TorchBackend
 
@@ -89,7 +97,7 @@ class Classifier:
 
     def __call__(self, faces: Sequence[np.ndarray]) -> np.ndarray:
         """Return [faces, classes] probabilities."""
-        parts = [self.backend(batch) for batch in self._batches(faces)]
+        parts = self._in_batches(self.backend, faces)
         logits = np.concatenate(parts, dtype=np.float64) if parts else np.zeros((0, len(self.classes)))
         if logits.shape[1:] != (len(self.classes),) or not np.isfinite(logits).all():
             raise MimicError(f"the model in {self.folder} does not give a finite score for each of its classes")
@@ -97,11 +105,18 @@ class Classifier:
         return shares / shares.sum(axis=1, keepdims=True)
 
     def features(self, faces: Sequence[np.ndarray]) -> np.ndarray:
-        return np.concatenate([self.backend.features(batch) for batch in self._batches(faces)])
+        return np.concatenate(self._in_batches(self.backend.features, faces))
 
-    def _batches(self, faces: Sequence[np.ndarray]) -> list[Sequence[np.ndarray]]:
+    def _in_batches(
+        self, run: Callable[[Sequence[np.ndarray]], np.ndarray], faces: Sequence[np.ndarray]
+    ) -> list[np.ndarray]:
         step = self.backend.batch_size
-        return [faces[start : start + step] for start in range(0, len(faces), step)]
+        batches = [faces[start : start + step] for start in range(0, len(faces), step)]
+        if self._workers == 1 or len(batches) < 3:
+            return list(map(run, batches))
+        first = run(batches[0])  # alone, since it may load a session
+        with ThreadPoolExecutor(self._workers) as pool:
+            return [first, *pool.map(run, batches[1:])]
 
 
 def _is_small(folder: Path) -> bool:

@@ -1,11 +1,14 @@
 """AffectNet's manually annotated part: whole photos with CSV files, or crops with `.npy` labels."""
 
+import functools
+import io
 import os
 from pathlib import Path
 
 import numpy as np
 
 from ...errors import MimicError, first_line
+from ...images import read_bytes
 from ..listing import Listing, Sample, Source, Tree, split_named
 from ..tables import find_header, read_table
 from .numbering import AFFECTNET, name_classes
@@ -53,8 +56,8 @@ def _read_arrays(tree: Tree, arrays: list[str], dataset: str) -> Listing:
         annotations, name = os.path.split(file)
         home = os.path.dirname(annotations)
         try:
-            number = int(np.load(file, allow_pickle=False).item())
-        except (ValueError, EOFError) as error:
+            number = _number_in(read_bytes(file))
+        except (ValueError, EOFError, MimicError) as error:
             raise MimicError(f"{file} does not hold one label number: {first_line(error)}") from error
         if not 0 <= number < len(AFFECTNET):
             raise MimicError(f"{file} holds label {number}; this release has 0 to 7")
@@ -64,3 +67,9 @@ def _read_arrays(tree: Tree, arrays: list[str], dataset: str) -> Listing:
         image = images.get(stem, stem + ".jpg")
         samples.append(Sample(tree.relative(image), image, split, AFFECTNET[number]))
     return Listing(*name_classes(samples, dataset, tree.reading))
+
+
+@functools.lru_cache(maxsize=64)
+def _number_in(array_file: bytes) -> int:
+    """Cached, since NumPy's header takes longer to parse than the image beside it to decode."""
+    return int(np.load(io.BytesIO(array_file), allow_pickle=False).item())
