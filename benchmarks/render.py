@@ -4,8 +4,10 @@ import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from modeling_mimic.evaluation.metrics import percent
+from modeling_mimic.labels import EXPRESSIONS
 from modeling_mimic.text import markdown_table
 from modeling_mimic.training.runs.study import study_cells
 
@@ -15,6 +17,7 @@ ROOT = Path(__file__).parents[1]
 NOT_MEASURED = "not measured"
 _MODELS = (
     ("nano", "ferplus"),
+    ("nano-1", "ferplus"),
     ("mimic-dinov2", "ferplus"),
     ("mimic-tiny", "ferplus"),
     ("mimic-base", "ferplus"),
@@ -22,6 +25,7 @@ _MODELS = (
     ("multi-granularity", "fer2013"),
     ("lbp-cnn", "fer2013"),
 )
+_SETS = {"taiwanese": "Taiwanese portraits", "ckplus": "CK+48", "muxspace": "muxspace news photos"}
 _JOBS = {
     "face": "A face crop",
     "photo": "A 512x512 photo, decoded",
@@ -59,6 +63,47 @@ def accuracy() -> Cells:
             [f"`{model}`", dataset, f"{run['recipe']['training']['epochs']:g}", f"{run['images']:,}", *scores, hardware]
         )
     return rows
+
+
+def outside() -> Cells:
+    rows = [["Set", "Images", "Model", "Accuracy", "Mean recall", "ECE", "Withheld", "Same label mirrored"]]
+    for name, runs in load("outside")["reporting"].items():
+        for model, run in sorted(runs.items(), key=lambda item: (item[0] == "fer", item[0])):
+            shares = [percent(run.get(key)) for key in ("accuracy", "mean_recall", "withheld", "same_label_mirrored")]
+            rows.append(
+                [_SETS[name], f"{run['images']:,}", f"`{model}`", *shares[:2], f"{run['ece']:.3f}", *shares[2:]]
+            )
+    return rows
+
+
+def outside_recall() -> Cells:
+    runs = load("outside")["reporting"]
+    rows = [
+        [_SETS[name], *(percent(runs[name]["nano"]["recall"].get(label)) for label in EXPRESSIONS)] for name in runs
+    ]
+    return [["`nano`'s recall", *EXPRESSIONS], *rows]
+
+
+def headline_outside() -> Cells:
+    """Accuracy / mean recall, with the models side by side."""
+
+    def cell(run: dict[str, Any] | None) -> str:
+        return f"{percent(run['accuracy'])} / {percent(run['mean_recall'])}" if run else NOT_MEASURED
+
+    models = ("nano", "nano-1", "fer")
+    sets = {"FERPlus test": {model: runs.get("ferplus") for model, runs in load("accuracy").items()}}
+    sets |= {_SETS[name]: runs for name, runs in load("outside")["reporting"].items()}
+    rows = [[name, *(cell(runs.get(model)) for model in models)] for name, runs in sets.items()]
+    return [["Accuracy / mean recall", *(f"`{model}`" for model in models)], *rows]
+
+
+def lift() -> Cells:
+    run = load("accuracy")["nano"]["ferplus"]
+    rows = [
+        [name, percent(each["accuracy"]), percent(each["mean_recall"])]
+        for name, each in (("As shipped", run), ("Without the lift", run["without_lift"]))
+    ]
+    return [["`nano` on the FERPlus test split", "Accuracy", "Mean recall"], *rows]
 
 
 def beside_paper(model: str, papers: dict[str, str]) -> Cells:
@@ -212,6 +257,9 @@ TABLES: dict[str, Callable[[], Cells]] = {
         table.__name__: table
         for table in (
             accuracy,
+            outside,
+            outside_recall,
+            lift,
             inference,
             pasted_faces,
             unreadable,
@@ -224,7 +272,8 @@ TABLES: dict[str, Callable[[], Cells]] = {
         )
     },
     **{f"study-{name}": partial(study, name) for name in ("mscl", "multi-granularity", "lbp-cnn")},
-    "headline-accuracy": lambda: [[row[column] for column in (0, 1, 4, 7, 8)] for row in accuracy()[:4]],
+    "headline-accuracy": lambda: [[row[column] for column in (0, 1, 4, 7, 8)] for row in accuracy()[:6]],
+    "headline-outside": headline_outside,
     "headline-speed": partial(inference, ("photo", "video", "cold_start")),
     "paper-mimic": partial(beside_paper, "mimic-base", {"ferplus": "91.24% (ViT-L)", "rafdb": "91.26% (ViT-L)"}),
     "paper-lbp-cnn": partial(beside_paper, "lbp-cnn", {"fer2013": "71.4%", "ckplus": "97.2%"}),

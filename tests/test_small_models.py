@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 import torch
-from modeling_mimic.models.mae import require_maskable
 from scipy.ndimage import gaussian_filter, map_coordinates
 from skimage.feature import local_binary_pattern
 from transformers import AutoModelForImageClassification
 
 from modeling_mimic import LbpCnnConfig, MimicConfig, MultiGranularityConfig
+from modeling_mimic.models.families.vit_mae import require_maskable
 from modeling_mimic.models.modeling_lbp_cnn import CircularLbp
 from modeling_mimic.models.modeling_multi_granularity import DetailLayer, RegionAttention
 

@@ -37,11 +37,11 @@ class VitMae(Family):
 
     def __post_init__(self) -> None:
         vit_dimensions(self.size)
-        _require_maskable(self.image_size, 16, self.mask_ratio)
+        require_maskable(self.image_size, 16, self.mask_ratio)
 
     def build(self, classes: list[str], grey: bool) -> tuple[PreTrainedModel, ModelSpec]:
         config, weights = self._loaded(self.start) if self.start else (self._new_config(), {})
-        _require_maskable(self.image_size, config.patch_size, self.mask_ratio)
+        require_maskable(self.image_size, config.patch_size, self.mask_ratio)
         config.image_size, config.mask_ratio = self.image_size, self.mask_ratio
         model = ViTMAEForPreTraining(config)
         # transformers leaves a new model's frozen position embeddings at zero.
@@ -88,7 +88,7 @@ class VitMae(Family):
         )
 
 
-def _require_maskable(image_size: int, patch_size: int, mask_ratio: float) -> None:
+def require_maskable(image_size: int, patch_size: int, mask_ratio: float) -> None:
     require_whole_patches(image_size, patch_size)
     patches = (image_size // patch_size) ** 2
     if not 0 < int(patches * (1 - mask_ratio)) < patches:
