@@ -1,4 +1,4 @@
-"""What detection costs in accuracy: a split's faces, pasted into larger pictures. A miss counts as an error."""
+"""What detection costs in accuracy: a split's faces, pasted into larger pictures. No label is an error."""
 
 import argparse
 
@@ -42,6 +42,7 @@ def main() -> None:
         "accuracy_on_crops": float((analyzer.classifier(crops).argmax(axis=1) == faces.labels).mean()),
         "accuracy_through_detector": float(np.mean(right)),
         "missed": found.count(None) / len(found),
+        "withheld": sum(face is not None and face.label is None for face in found) / len(found),
     }
     assert analyzer.detector is not None
     record("inference", ["pasted_faces", analyzer.detector.name], figures)

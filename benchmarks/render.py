@@ -126,12 +126,12 @@ def inference(jobs: tuple[str, ...] = tuple(_JOBS)) -> Cells:
 
 
 def pasted_faces() -> Cells:
-    keys = ("accuracy_on_crops", "accuracy_through_detector", "missed")
+    keys = ("accuracy_on_crops", "accuracy_through_detector", "missed", "withheld")
     rows = [
         [name, f"{run['images']:,}", *(percent(run[key]) for key in keys)]
         for name, run in load("inference")["pasted_faces"].items()
     ]
-    return [["Detector", "Faces", "Accuracy on the crops", "Through the detector", "Missed"], *rows]
+    return [["Detector", "Faces", "Accuracy on the crops", "Through the detector", "Missed", "Withheld"], *rows]
 
 
 def unreadable() -> Cells:

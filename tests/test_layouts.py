@@ -259,3 +259,12 @@ def test_other_pixel_tables(tmp_path, name, dataset, last):
     (tmp_path / name).write_text(f'emotion,pixels\r\n{7 if dataset == "ckplus" else 6},"{pixel_rows()[0][1]}"\r\n')
     (tmp_path / "test.csv").write_text(f'pixels\r\n"{pixel_rows()[1][1]}"\r\n')
     assert prepare(tmp_path).info["dataset"] == dataset and list(listed(tmp_path).values()) == [("train", last)]
+
+
+@pytest.mark.parametrize(("last", "stored"), [((8, 8), (8, 1)), ((9, 9), (32, 1)), ((8, 8, 3), (8, 3))])
+def test_the_last_of_many_images_still_decides_how_all_are_stored(tmp_path, last, stored):
+    for index in range(300):
+        save(tmp_path / "a" / f"{index}.png", noise(index, 8))
+    save(tmp_path / "b/0.png", np.full(last, 7, np.uint8))
+    faces = prepare(tmp_path, size=32, crop="none")
+    assert (len(faces), faces.pixels.side, faces.pixels.channels) == (301, *stored) and faces.images()[-1].max() == 7

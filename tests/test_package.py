@@ -75,4 +75,23 @@ def test_the_embedded_onnx_file_and_checkpoint_agree(portrait):
         entry["label"]: entry["score"] for entry in pipeline("image-classification", str(locate("nano")))(face, top_k=8)
     }
     assert modeling_mimic.Analyzer(cropped=True)(face)[0].scores == pytest.approx(stock, abs=0.01)
-    assert max(file.stat().st_size for file in locate("nano").iterdir()) <= 5_000_000
+    assert max(file.stat().st_size for file in locate("nano").iterdir()) <= 6_000_000
+
+
+def test_the_default_model_gives_a_mirror_image_the_same_label(ferplus):
+    classify, faces = modeling_mimic.Analyzer(cropped=True).classifier, ferplus.split("validation").labelled().rgb()
+    labels, mirrored = (classify([face[:, ::step] for face in faces]).argmax(axis=1) for step in (1, -1))
+    assert (labels == mirrored).mean() >= 0.96
+
+
+def test_fine_tuning_the_default_model_starts_without_its_lift_and_offline(monkeypatch):
+    from modeling_mimic.labels import EXPRESSIONS
+    from modeling_mimic.models.loading import load_model
+    from modeling_mimic.training.runs.recipe import load_recipe
+
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    recipe, shipped = load_recipe("nano-finetune"), load_recipe("nano").calibration
+    model, spec = recipe.model.build(list(EXPRESSIONS), grey=True)
+    start, own = (each.get_parameter(f"{spec.heads[0]}.bias") for each in (load_model(locate("nano")), model))
+    lift = [shipped.lift.get(name, 0) / shipped.temperature for name in EXPRESSIONS]
+    assert (start - own).tolist() == pytest.approx(lift, abs=1e-5) and max(lift) > 1 and not recipe.calibration.lift

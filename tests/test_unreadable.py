@@ -10,6 +10,7 @@ import pytest
 import skimage.data
 from PIL import Image
 
+from benchmarks.detection import pasted
 from modeling_mimic import Analyzer, evaluate_model
 from modeling_mimic.faces import pose
 from modeling_mimic.faces.geometry import Detection, overlap
@@ -127,3 +128,9 @@ def test_crops_and_a_data_sets_images_are_always_scored(tmp_path, portrait, yune
     for name, image in zip(("happy", "sad", "angry"), spoiled(portrait).values(), strict=True):
         assert Analyzer(cropped=True)(save(tmp_path / name / "0.png", image))[0].label
     assert evaluate_model("nano", tmp_path, crop="detect")["images"] == 3
+
+
+def test_most_grey_faces_without_their_surroundings_are_read(analyzer, ferplus):
+    random = np.random.default_rng(0)
+    read = [bool(labels(analyzer(pasted(face, random)))) for face in ferplus.split("validation").labelled()[:150].rgb()]
+    assert np.mean(read) > 0.85

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 
 from ..errors import MimicError
-from ..images import decode, decode_square, read_photo
+from ..images import ImageLike, decode, decode_square, read_photo
 from .framing import needed_cropping_in_edition_1, needs_cropping
 from .listing import Listing, Sample
 from .reading import Edition
@@ -46,7 +46,7 @@ class Cropper:
     @classmethod
     def choose(cls, listing: Listing, mode: CropMode, asked: str | None, edition: Edition) -> Self:
         if mode == "none" or (mode == "auto" and listing.cropped):
-            return cls(reason="as asked" if mode == "none" else "the data set is known to be framed")
+            return cls(reason="as asked" if mode == "none" else "the data set is known to be framed", edition=edition)
         detector = best_detector(asked)
         detects, reason = True, "as asked" if mode == "detect" else "the data set is known to hold whole photos"
         if mode == "auto" and listing.cropped is None:
@@ -57,26 +57,26 @@ class Cropper:
         crop = self.detector_name if self.detects else "none"
         return {"crop": crop, "crop_reason": self.reason, "detector": self.detector_name}
 
-    def __call__(self, sample: Sample, side: int) -> np.ndarray:
+    def __call__(self, source: ImageLike, sample: Sample, side: int) -> np.ndarray:
         if self.detects and (sample.box is None or sample.box_in_shares):
-            return self._detected_face(sample, side)
+            return self._detected_face(source, sample, side)
         if sample.box is None or (sample.box_in_shares and sample.box[2] * sample.box[3] > _WHOLE_PICTURE):
-            return decode_square(sample.image, side)
-        image = decode(sample.image)
+            return decode_square(source, side)
+        image = decode(source)
         left, top, width, height = map(round, _in_pixels(sample, image))
         image = image[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)]
         if not image.size:
             raise MimicError("the face box lies outside the image")
         return image
 
-    def _detected_face(self, sample: Sample, side: int) -> np.ndarray:
+    def _detected_face(self, source: ImageLike, sample: Sample, side: int) -> np.ndarray:
         """A data set vouches for its faces, so an unreadable one is cut out too. A given box tells which is meant."""
         from ..faces.crop import crop_face
         from ..faces.finding import find_faces
         from ..faces.geometry import Detection, overlap
 
         detector = _detector(self.detector_source)
-        image = decode(sample.image) if self.edition == 1 else read_photo(sample.image).pixels
+        image = decode(source) if self.edition == 1 else read_photo(source).pixels
         faces = detector(image) if self.edition == 1 else find_faces(detector, image)
         if sample.box is not None:
             box = _in_pixels(sample, image)

@@ -5,6 +5,7 @@ import sys
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -12,11 +13,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
+from PIL import Image
 from tqdm import tqdm
 
 from ..errors import MimicError
 from ..files import write_json
-from ..images import open_image, read_bytes, resize
+from ..images import MAX_PIXELS, open_image, read_bytes, resize
 from ..labels import positions
 from ..text import encodable
 from .cropping import NO_FACE, Cropper
@@ -24,14 +26,18 @@ from .face_set import COLUMNS_FILE, INFO_FILE, PIXELS_FILE
 from .listing import Listing, Sample
 
 MAX_FAILED_SHARE = 0.05  # of any one split; a score on what is left would mislead
-_CHUNK = 128
+_CHUNK = 256
 _PARALLEL_FROM = 4  # chunks; fewer are done before workers would have started
+
+
+Form = tuple[tuple[int, ...], bool]  # an image's sides, and whether it is grey
 
 
 class Decoded(NamedTuple):
     pixels: np.ndarray
     digest: int
     origin: int  # the digest of the file, which outlasts another size or crop
+    form: Form
 
 
 def _digest(content: bytes) -> int:
@@ -51,50 +57,74 @@ class Decoder:
     def _decode(self, sample: Sample) -> Decoded | str:
         if isinstance(sample.image, np.ndarray) and sample.image.shape == (self.side, self.side, self.channels):
             digest = _digest(sample.image.tobytes())
-            return Decoded(sample.image, digest, sample.origin or digest)
+            return Decoded(sample.image, digest, sample.origin or digest, _form(sample, sample.image))
         try:
             source = read_bytes(sample.image) if isinstance(sample.image, str) else sample.image
-            face = self.cropper(replace(sample, image=source), self.side)
+            with _opened(source) as image:
+                form = _form(sample, image)
+                face = self.cropper(source if self.cropper.detects else image, sample, self.side)
         except MimicError as error:
             return str(error)
         pixels = np.ascontiguousarray(resize(face, self.side, self.side)[..., : self.channels])
-        return Decoded(pixels, _digest(pixels.tobytes()), sample.origin or _digest(bytes(source)))
+        return Decoded(pixels, _digest(pixels.tobytes()), sample.origin or _digest(bytes(source)), form)
 
 
-def storage_shape(samples: Iterable[Sample], size: int) -> tuple[int, int]:
+def _opened(source: str | bytes | np.ndarray) -> AbstractContextManager[Any]:
+    return nullcontext(source) if isinstance(source, np.ndarray) else open_image(source)
+
+
+def _form(sample: Sample, image: Image.Image | np.ndarray) -> Form:
+    if isinstance(image, np.ndarray):
+        sides, grey = image.shape[:2], image.shape[2:] in ((), (1,))
+    else:
+        sides, grey = image.size, image.mode in ("L", "I", "I;16")
+    return (sides if sample.box is None or sample.box_in_shares else (MAX_PIXELS,)), grey
+
+
+def _forms(samples: Iterable[Sample]) -> Iterator[Form]:
+    for sample in samples:
+        with suppress(MimicError), _opened(sample.image) as image:
+            yield _form(sample, image)
+
+
+def _storage_shape(forms: Iterable[Form], size: int) -> tuple[int, int]:
     """Return the side and channels to store: small images of one size stay as they are, and so does grey."""
     sides: set[int] = set()
-    grey = True
-    for sample in samples:
-        if isinstance(sample.image, np.ndarray):
-            shape, is_grey = sample.image.shape[:2], sample.image.shape[2:] in ((), (1,))
-        else:
-            try:
-                with open_image(sample.image) as image:
-                    shape, is_grey = image.size, image.mode in ("L", "I", "I;16")
-            except MimicError:
-                continue
-        whole = sample.box is None or sample.box_in_shares
-        sides.update([min(side, size) for side in shape] if whole else [size])
-        grey &= is_grey
-        if not grey and (len(sides) > 1 or size in sides):
+    all_grey = True
+    for own_sides, grey in forms:
+        sides.update(min(side, size) for side in own_sides)
+        all_grey &= grey
+        if not all_grey and (len(sides) > 1 or size in sides):
             break
-    return sides.pop() if len(sides) == 1 else size, 1 if grey else 3
+    return sides.pop() if len(sides) == 1 else size, 1 if all_grey else 3
 
 
 def write_faces(listing: Listing, size: int, cropper: Cropper, info: dict[str, Any], folder: Path) -> None:
-    side, channels = storage_shape(listing.samples, size)
+    """Guess how to store the images from the first few, since opening each twice would take half as long again."""
+    folder.mkdir()
+    first = set(_forms(islice(listing.samples, _CHUNK)))
+    # In edition 1, an image that turned out unusable had a say too.
+    if cropper.edition == 1 or not _write_if_alike(listing, size, cropper, info, folder, first):
+        _write_if_alike(listing, size, cropper, info, folder, set(_forms(listing.samples)))
+
+
+def _write_if_alike(
+    listing: Listing, size: int, cropper: Cropper, info: dict[str, Any], folder: Path, forms: set[Form]
+) -> bool:
+    """Give up at an image that needs another storage than these forms do."""
+    side, channels = _storage_shape(forms, size)
     decoder = Decoder(size if cropper.detects else side, channels, cropper)
     kept: list[Sample] = []
     digests, origins, skipped, grey = array("Q"), array("Q"), list(listing.skipped), True
     failures: dict[str, list[tuple[str, str]]] = defaultdict(list)
-    folder.mkdir()
     with open(folder / PIXELS_FILE, "wb") as file:
         for sample, decoded in _decode_all(listing.samples, decoder):
             if isinstance(decoded, str):
                 skipped.append((sample.name, decoded))
                 failures[sample.split].append(skipped[-1])
                 continue
+            if decoded.form not in forms and _storage_shape([*forms, decoded.form], size) != (side, channels):
+                return False
             file.write(decoded.pixels.tobytes())
             digests.append(decoded.digest)
             origins.append(decoded.origin)
@@ -107,6 +137,7 @@ def write_faces(listing: Listing, size: int, cropper: Cropper, info: dict[str, A
     described |= {"classes": list(map(encodable, listing.classes)), "label_rule": listing.label_rule}
     described |= {"skipped": skipped, "understood": listing.understood, "names": [sample.name for sample in kept]}
     write_json(folder / INFO_FILE, info | described)
+    return True
 
 
 def _decode_all(samples: Iterable[Sample], decoder: Decoder) -> Iterator[tuple[Sample, Decoded | str]]:

@@ -24,11 +24,12 @@ _CANDIDATE, _ACCEPTED, _CONFIRMED, _CERTAIN = 0.12, 0.6, 0.78, 0.85
 # Pixels, the face heights that they span, and the score needed. A tighter look takes anything for a face.
 _CLOSE_LOOK = (160, 1.6, _CONFIRMED)
 _FOLLOWING = (64, 1.6, 0.7)
-# Second opinions. A face on its side scores up to 0.92 in a search, and up to 0.9 in a level look.
-_BEYOND_DOUBT, _SURELY_UPRIGHT = 0.925, 0.9
+# Second opinions. A face on its side scores up to 0.92 in a search, and rarely 0.88 in a level look.
+_BEYOND_DOUBT, _SURELY_UPRIGHT = 0.925, 0.88
 # The mean of both scores. Animals and things are taken for frontal faces, and real ones score higher than profiles.
 _CLEAR_IN_FRONT, _CLEAR_FROM_THE_SIDE, _FRONTAL = 0.8, 0.76, 0.6
 _TURNED, _TURNED_MARGIN, _TILTED = 0.8, 0.02, 0.87
+_GREY_LOOK = 96  # pixels; in fewer, the network often loses a grey face
 _OTHER_ANGLES = (-1, 1, 2, 4, 6)  # eighths of a turn, clockwise
 _SKIN_TINT = np.array([0.68, 0.8, 1], np.float32).reshape(3, 1, 1)  # BGR; the network is far less sure of grey faces
 _FRAMING = 0.92  # FER2013's side, in box heights
@@ -74,6 +75,8 @@ class YuNet:
         if face.score >= (_CERTAIN if followed else _BEYOND_DOUBT):
             return face
         level = self._look_at_an_angle(image, face, 0)
+        if level.score < _TURNED <= face.score and _is_grey(image):
+            level = self._look_at_an_angle(image, face, 0, _GREY_LOOK)
         if level.score < _SURELY_UPRIGHT:
             looks = {eighths: self._look_at_an_angle(image, face, eighths * math.pi / 4) for eighths in _OTHER_ANGLES}
             eighths = max(looks, key=lambda eighths: looks[eighths].score)
@@ -85,11 +88,12 @@ class YuNet:
         needed = _CLEAR_IN_FRONT if pose.frontality(face.landmarks) > _FRONTAL else _CLEAR_FROM_THE_SIDE
         return face if (face.score + level.score) / 2 >= needed else replace(face, unreadable="unclear")
 
-    def _look_at_an_angle(self, image: np.ndarray, face: Detection, angle: float) -> Detection:
+    def _look_at_an_angle(
+        self, image: np.ndarray, face: Detection, angle: float, size: int = _FOLLOWING[0]
+    ) -> Detection:
         """Return the face as found in a patch that is turned by its roll and `angle`; without a score if it is not."""
-        size, span, _ = _FOLLOWING
         height, roll = face.box[3], face.roll + angle
-        side = span * height
+        side = _FOLLOWING[1] * height
         patch = cut_square(image, face.centre, side, roll, size, cv2.BORDER_CONSTANT)  # smeared edges confuse it
         for found in self._detect(patch, side / size, (-side / 2, -side / 2)):
             if math.hypot(*found.centre) < 0.35 * height and 0.6 < found.box[3] / height < 1.6:
