@@ -72,7 +72,7 @@ class YuNet:
 
     def second_opinion(self, image: np.ndarray, face: Detection, followed: bool) -> Detection:
         """Look again with the eyes level and, in doubt, at other angles: the network takes any face for upright."""
-        if face.score >= (_CERTAIN if followed else _BEYOND_DOUBT):
+        if face.score >= (_CLEAR_IN_FRONT if followed else _BEYOND_DOUBT):
             return face
         level = self._look_at_an_angle(image, face, 0)
         if level.score < _TURNED <= face.score and _is_grey(image):
