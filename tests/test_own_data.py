@@ -331,3 +331,10 @@ def test_nothing_that_is_marked_as_held_out_ever_trains(tmp_path, seed):
     assert {row[:2] for row in rows if row[2] == "train"} <= allowed <= {row[:2] for row in rows}
     assert len(faces.split("test")) == sum(row[1] == "test" for row in truth) and len(faces.split("train"))
     assert not {row[3] for row in rows if row[2] == "train"} & {row[3] for row in rows if row[2] != "train"}
+
+
+def test_a_few_labels_in_a_subfolder_do_not_replace_the_class_folders(tmp_path):
+    write(tmp_path, "happy/1.png", "happy/2.png", "sad/3.png")
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes/doubts.csv").write_text("file,label\n1.png,sad")
+    assert read(tmp_path) == ["train happiness", "train happiness", "train sadness"]

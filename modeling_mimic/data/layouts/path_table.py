@@ -29,6 +29,8 @@ def find(tree: Tree, dataset: str | None) -> Source | None:
         return repack  # Kaggle's copy has such tables beside its class folders
     listing = Listing([], [], "a table of labels", cropped=True if dataset == "rafdb" else None)
     samples = [sample for file, columns in headers.items() for sample in _read(tree, file, columns, listing)]
+    if all("/" in tree.relative(file) for file in headers) and 2 * len(samples) < len(tree.images):
+        return None  # someone's notes on a few images, in a subfolder
     _find_moved_images(samples, tree)
 
     def read() -> Listing:
