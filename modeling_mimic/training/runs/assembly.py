@@ -2,21 +2,17 @@
 
 import math
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
 from transformers import TrainerCallback, set_seed
 from transformers.integrations import get_available_reporting_integrations
 
-from ...artifacts.folder import locate
 from ...data.face_set import FaceSet
 from ...data.streaming import ImageStream
 from ...errors import MimicError
-from ..machine.precision import launcher_precision, trains_on_cpu
 from ..config import MSCLConfig
+from ..machine.precision import launcher_precision, trains_on_cpu
 from ..trainer import MSCLTrainer
 from .progress import show_progress
 from .recipe import Recipe

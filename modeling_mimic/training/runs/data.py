@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import zip_longest
 
 import numpy as np
 
-from ...data.face_set import FaceSet
 from ...data.arranging import arrange
+from ...data.face_set import FaceSet
 from ...data.layouts import with_names
 from ...data.preparation import prepare
 from ...data.reading import Reading

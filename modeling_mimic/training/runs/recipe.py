@@ -10,17 +10,17 @@ import yaml
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
 from pydantic.dataclasses import dataclass
 
+from ...artifacts.record import FORMAT, require_known_format
 from ...data.cropping import CropMode
 from ...data.reading import Edition
 from ...errors import MimicError
-from ...artifacts.record import FORMAT, require_known_format
 from ...models.families import FAMILIES
+from ...options import STRICT, Count, NotNegative, Positive, Share
 from .. import format_1
 from ..format_1 import Sections
 from ..inputs.augmentation import Augmentation
 from ..objectives import MSCL, CrossEntropy, Distillation, MaskedReconstruction, MirrorConsistency
 from ..optim.optimization import Optimization
-from ...options import STRICT, Count, NotNegative, Positive, Share
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 _TYPED_SECTIONS = ("model", "objective")  # their `name` decides which keys they have
@@ -78,7 +78,9 @@ class Calibrating:
     enabled: bool = True
     per_class: bool = False
     recall_weight: NotNegative = 0.0
-    lift: dict[str, Annotated[float, Field(ge=-20, le=20)]] = Field(default_factory=dict)  # added to these classes' logits
+    lift: dict[str, Annotated[float, Field(ge=-20, le=20)]] = Field(
+        default_factory=dict
+    )  # added to these classes' logits
     temperature: Positive | None = None  # None: fitted
 
 

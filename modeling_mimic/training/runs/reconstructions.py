@@ -8,8 +8,8 @@ import torch
 from PIL import Image
 
 from ...data.streaming import ImageStream
-from ..trainer import MSCLTrainer
 from ..inputs.pixels import per_channel, plain_view, standardise
+from ..trainer import MSCLTrainer
 
 _COLUMNS = 8
 

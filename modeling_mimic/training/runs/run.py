@@ -3,12 +3,10 @@
 import shutil
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from accelerate import PartialState
 from scipy.special import softmax
 
 from ...artifacts.folder import RECORD_FILE, is_embedded
@@ -48,15 +46,21 @@ class PreparedRun:
     identity: Identity
 
 
-def prepare_run(recipe: Recipe, data: Sequence[str], datasets: Sequence[str] = (), reading: Reading | None = None) -> PreparedRun:
+def prepare_run(
+    recipe: Recipe, data: Sequence[str], datasets: Sequence[str] = (), reading: Reading | None = None
+) -> PreparedRun:
     with at_each_ranks_own_pace():
         size = checked_input_size(recipe)
-        loaded = ImageStream.open(data[0], size) if recipe.data.stream else load_data(recipe, data, datasets, size, reading)
+        loaded = (
+            ImageStream.open(data[0], size) if recipe.data.stream else load_data(recipe, data, datasets, size, reading)
+        )
     content = loaded.content_id() if isinstance(loaded, FaceSet) else list(data)
     return PreparedRun(recipe, loaded, Identity(recipe, content, join_ranks().num_processes))
 
 
-def run_recipe(recipe: Recipe, data: Sequence[str], output: Path, datasets: Sequence[str] = (), reading: Reading | None = None) -> RunRecord:
+def run_recipe(
+    recipe: Recipe, data: Sequence[str], output: Path, datasets: Sequence[str] = (), reading: Reading | None = None
+) -> RunRecord:
     """Train, and return what `output/results.json` holds. An unfinished run of the same recipe and data is resumed."""
     require_usable(output)
     return run_prepared(prepare_run(recipe, data, datasets, reading), output)
@@ -100,7 +104,9 @@ def _membership(run: PreparedRun, trainer: MSCLTrainer, index: int) -> Membershi
     if isinstance(run.data, ImageStream):
         return {}
     faces = _splits_of_round(run.recipe, run.data, index)
-    return {"train": trainer.train_dataset.marks()} | {split: faces.split(split).marks() for split in ("validation", "test")}
+    return {"train": trainer.train_dataset.marks()} | {
+        split: faces.split(split).marks() for split in ("validation", "test")
+    }
 
 
 def _train(trainer: MSCLTrainer) -> _Trained:

@@ -119,7 +119,9 @@ def _write_table_and_plot(rows: list[dict[str, Any]], output: Path) -> None:
         table = csv.writer(file)
         table.writerow(["variant", "runs", *(f"{name.replace(' ', '_')}_{kind}" for name, kind in columns)])
         for row in rows:
-            table.writerow([csv_text(row["variant"]), row["runs"], *(row["figures"][name][kind] for name, kind in columns)])
+            table.writerow(
+                [csv_text(row["variant"]), row["runs"], *(row["figures"][name][kind] for name, kind in columns)]
+            )
     if columns:
         with staged(output / "study.png") as draft:
             study_plot(rows, draft)
