@@ -188,3 +188,13 @@ def test_tsne_keeps_neighbours_as_well_as_scikit_learns():
     theirs = TSNE(max_iter=500, init="random", random_state=0).fit_transform(digits)
     assert trustworthiness(digits, tsne(digits)) > trustworthiness(digits, theirs) - 0.01
     assert np.isfinite(tsne(np.ones((8, 3)))).all()
+
+
+@pytest.mark.parametrize("split", ["train", "validation", "test"])
+def test_a_folder_of_one_of_the_runs_splits_is_scored_whole(tmp_path, ferplus, split):
+    faces = ferplus.split(split).labelled()[:400]
+    for index, (face, label) in enumerate(zip(faces.images(), faces.labels, strict=True)):
+        save(tmp_path / faces.classes[label] / f"{index}.png", face[..., 0])
+    results = evaluate_model("nano", tmp_path)
+    copies = np.isin(faces.digests, ferplus.split("train").trainable().digests).sum()
+    assert (results["split"], results["images"], results["leaked_images"]) == ("all", 400, copies)

@@ -61,9 +61,14 @@ class Provenance:
             return True
         if not self.membership:
             return False
-        held_out = self.membership.get("validation", faces.digests[:0])
-        known = faces.among(np.concatenate(list(self.membership.values())))
-        return 2 * known.sum() > len(faces) or 2 * np.isin(held_out, faces.marks()).sum() > len(held_out) > 0
+        trained, validation = faces.among(self.membership["train"]), self.membership.get("validation")
+        if validation is None:
+            return bool(2 * trained.sum() > len(faces))
+        # A folder of the run's training or test images alone is another data set, and is scored whole.
+        mostly_trained = 2 * trained.sum() > len(faces) and (faces.among(validation) & ~trained).any()
+        return bool(
+            mostly_trained or (trained.any() and 2 * np.isin(validation, faces.marks()).sum() > len(validation))
+        )
 
     def _is_source(self, faces: FaceSet) -> bool:
         return self.record is not None and faces.content_id() in self.record.data.sources
