@@ -102,9 +102,9 @@ def _storage_shape(forms: Iterable[Form], size: int) -> tuple[int, int]:
 def write_faces(listing: Listing, size: int, cropper: Cropper, info: dict[str, Any], folder: Path) -> None:
     """Guess how to store the images from the first few, since opening each twice would take half as long again."""
     folder.mkdir()
-    first = set(_forms(islice(listing.samples, _CHUNK)))
-    # In edition 1, an image that turned out unusable had a say too.
-    if cropper.edition == 1 or not _write_if_alike(listing, size, cropper, info, folder, first):
+    may_guess = cropper.edition > 1  # in edition 1, an image that turned out unusable had a say too
+    first = islice(listing.samples, _CHUNK)
+    if not (may_guess and _write_if_alike(listing, size, cropper, info, folder, set(_forms(first)))):
         _write_if_alike(listing, size, cropper, info, folder, set(_forms(listing.samples)))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..errors import MimicError
+from .meaning import split_meant
 
 SPLITS = ("train", "validation", "test")
 SKIP = "skip"
@@ -39,6 +40,10 @@ class Reading:
 
     def stated_split(self, written: str) -> str | None:
         return _looked_up(self.splits, written)
+
+    def split_of(self, written: str) -> str | None:
+        """Return the split that the user stated for a name or, failing that, the one that it means."""
+        return self.stated_split(written) or split_meant(written)
 
 
 def _looked_up(names: Mapping[str, str], written: str) -> str | None:

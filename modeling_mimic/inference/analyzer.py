@@ -18,14 +18,13 @@ from ..faces.detection import load_detector
 from ..faces.finding import find_faces
 from ..faces.geometry import Detection
 from ..images import ImageLike, Photo, read_photo, whole_photo
-from .classifier import Classifier
+from .classifier import Classifier, default_workers
 from .inputs import Input, expand
 from .results import Face, Result
 from .video.tracking import FaceFollower, Tracker
 
 __all__ = ["Analyzer", "Face", "Result"]
 
-_MOST_READERS = 8
 _HELD_PIXELS = 20_000_000  # of pictures that wait for a batch to fill
 
 
@@ -52,7 +51,7 @@ class Analyzer:
     ) -> None:
         self.classifier = Classifier(model, device, threads)
         self.detector = None if cropped else load_detector(detector)
-        self._readers = threads or min(os.cpu_count() or 1, _MOST_READERS)
+        self._readers = threads or default_workers()
         self._model = str(model)
         self._arguments = (model, self.detector and self.detector.source, cropped, device, threads)
 

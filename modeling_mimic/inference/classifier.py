@@ -73,10 +73,9 @@ class Classifier:
             cuda = has_cuda() and (device == "cuda" or (device is None and not _is_small(self.folder)))
             self.backend = OnnxBackend(self.folder, threads, cuda)
             self._weight_files = [self.folder / ONNX_FILE]
-            if (
-                _is_small(self.folder) and not threads and not cuda
-            ):  # its session has one thread, so batches share the cores
-                self._workers = min(os.cpu_count() or 1, _MOST_WORKERS)
+            # A small model's session has one thread, so its batches share the cores.
+            if _is_small(self.folder) and not threads and not cuda:
+                self._workers = default_workers()
         else:
             from ..models.torch_backend import TorchBackend
 
@@ -117,6 +116,10 @@ class Classifier:
         first = run(batches[0])  # alone, since it may load a session
         with ThreadPoolExecutor(self._workers) as pool:
             return [first, *pool.map(run, batches[1:])]
+
+
+def default_workers() -> int:
+    return min(os.cpu_count() or 1, _MOST_WORKERS)
 
 
 def _is_small(folder: Path) -> bool:

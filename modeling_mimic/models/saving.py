@@ -27,12 +27,8 @@ def save_published(
             weights[f"{head}.weight"] = weights[f"{head}.weight"] / calibration.temperature
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        for outdated in (
-            ONNX_FILE,
-            RECORD_FILE,
-            MEMBERSHIP_FILE,
-            FORMAT_1_FILE,
-        ):  # they would be taken for this model's
+        # They would be taken for this model's.
+        for outdated in (ONNX_FILE, RECORD_FILE, MEMBERSHIP_FILE, FORMAT_1_FILE):
             (folder / outdated).unlink(missing_ok=True)
         spec.publish(model, spec, weights, folder)
         spec.preprocessing.save(folder)

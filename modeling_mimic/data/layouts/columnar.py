@@ -14,7 +14,7 @@ from ...files import suffix
 from ...images import decode
 from ...labels import ordered, positions
 from ..listing import Listing, Replayable, Sample, Source, Tree, split_named
-from ..meaning import split_meant, splits_mentioned
+from ..meaning import splits_mentioned
 from ..reading import SKIP, Reading
 from . import columns
 from .numbering import class_names, fer2013_order
@@ -110,7 +110,7 @@ def read_splits(
     labelled: bool = True,
     numbered: Sequence[str] | None = None,
 ) -> Listing:
-    meant = {name: reading.stated_split(name) or split_meant(name) for name in splits}
+    meant = {name: reading.split_of(name) for name in splits}
     if odd := [name for name, split in meant.items() if split is None and len(splits) > 1]:
         raise MimicError(f"the split {odd[0]!r} is not train, validation or test; give --splits '{odd[0]}=test'")
     if labelled and not numbered and not reading.labels and reading.edition > 1 and "train" in splits:

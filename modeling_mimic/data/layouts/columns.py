@@ -103,7 +103,7 @@ def _is_about_splits(column: str, written: set[str]) -> bool:
 
 
 def _translated(column: str, cells: list[str], reading: Reading, origin: str) -> list[str]:
-    meant = {cell: reading.stated_split(cell) or split_meant(cell) or "" for cell in dict.fromkeys(cells)}
+    meant = {cell: reading.split_of(cell) or "" for cell in dict.fromkeys(cells)}
     if odd := [cell for cell, split in meant.items() if not split]:
         raise MimicError(
             f"{origin}: the column {column} looks like a split, but {odd[0]!r} is not train, validation or test; "

@@ -6,7 +6,6 @@ from collections.abc import Collection
 from ...errors import MimicError
 from ...labels import EXPRESSIONS, canonical
 from ..listing import Listing, Sample, Source, Tree
-from ..meaning import split_meant
 from ..reading import SKIP
 from . import file_names, side_tables
 from .levels import Folders, Place, read_places, read_splits
@@ -91,7 +90,7 @@ def _without_classes(folders: Collection[Folders], tree: Tree) -> dict[Folders, 
 
 
 def _split_in_name(written: str, name: str, tree: Tree) -> str:
-    if (split := tree.reading.stated_split(written) or split_meant(written)) is None:
+    if (split := tree.reading.split_of(written)) is None:
         raise MimicError(f"{name}: {written!r} is not train, validation or test; give --splits '{written}=test'")
     return split
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...errors import MimicError
 from ...labels import EXPRESSIONS, canonical
-from ..meaning import names_a_person, split_meant, splits_mentioned
+from ..meaning import names_a_person, splits_mentioned
 from ..reading import SKIP, Reading
 
 Folders = tuple[str, ...]  # those above an image, from the top
@@ -37,7 +37,7 @@ def read_splits(tree: Collection[Folders], reading: Reading) -> dict[Folders, tu
 
 def _splits_among(names: set[str], above: Folders, reading: Reading) -> dict[str, str]:
     """`train_clean` beside `test_clean` is a split. Alone among other folders, it may be anything."""
-    meant = {name: split for name in names if (split := reading.stated_split(name) or split_meant(name))}
+    meant = {name: split for name in names if (split := reading.split_of(name))}
     hinted = {name: splits_mentioned(name) for name in sorted(names - meant.keys()) if splits_mentioned(name)}
     kinds = [*meant.values(), *(split for splits in hinted.values() for split in splits)]
     for name, splits in hinted.items():

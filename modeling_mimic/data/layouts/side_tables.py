@@ -28,12 +28,15 @@ def split_of_table(relative: str) -> str | None:
 
 def apply(tree: Tree, samples: list[Sample], listing: Listing) -> list[str]:
     """Give the samples their splits and subjects, and return the files that held some."""
-    files, used = candidates(tree), []
-    by_file = {str(sample.image): sample for sample in samples} if files else {}
-    index = ImageIndex(by_file)
     # Held-out lists come last, so that an image in two lists does not train.
-    for file in sorted(files, key=lambda file: split_of_table(tree.relative(file)) not in (None, "train")):
-        rows = [(index.matches(name), split, subject) for name, split, subject in _rows(tree, file)]
+    files = sorted(candidates(tree), key=lambda file: split_of_table(tree.relative(file)) not in (None, "train"))
+    written = {file: found for file in files if (found := _rows(tree, file))}
+    if not written:
+        return []
+    by_file = {str(sample.image): sample for sample in samples}
+    index, used = ImageIndex(by_file), []
+    for file, named in written.items():
+        rows = [(index.matches(name), split, subject) for name, split, subject in named]
         if not any(matches and (split or subject) for matches, split, subject in rows):
             continue
         used.append(file)

@@ -78,9 +78,8 @@ class Calibrating:
     enabled: bool = True
     per_class: bool = False
     recall_weight: NotNegative = 0.0
-    lift: dict[str, Annotated[float, Field(ge=-20, le=20)]] = Field(
-        default_factory=dict
-    )  # added to these classes' logits
+    # Added to these classes' logits.
+    lift: dict[str, Annotated[float, Field(ge=-20, le=20)]] = Field(default_factory=dict)
     temperature: Positive | None = None  # None: fitted
 
 
