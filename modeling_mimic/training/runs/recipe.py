@@ -36,6 +36,7 @@ else:
 @dataclass(config=STRICT)
 class Data:
     labels: Literal["votes", "majority"] = "votes"
+    fer2013_share: Share = 0.0  # of a FER+ training image's votes, given to the label that FER2013 had for it
     class_balance: Share = 0.0
     crop: CropMode = "auto"
     edition: Edition = 2  # 1 reads, crops and splits the data as release 0.1.0 did
