@@ -6,8 +6,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import closing
-from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +15,8 @@ from PIL import Image
 from modeling_mimic.data.preparation import prepare
 from modeling_mimic.environment import describe_environment
 from modeling_mimic.images import resize
-from modeling_mimic.inference.video.frames import VideoWriter, read_video
 
+from .films import pixels_of
 from .records import record
 
 _READY_TO_TRAIN = """import sys
@@ -72,18 +70,8 @@ def affectnet_size(args: argparse.Namespace, folder: Path) -> dict[str, dict[str
     return figures
 
 
-def long_video(args: argparse.Namespace, folder: Path) -> dict[str, dict[str, float]]:
-    frames, figures = [image for image, _ in read_video(args.video)], {}
-    for count in (500, 5000):
-        with closing(VideoWriter(folder / f"{count}.mp4", *frames[0].shape[1::-1])) as writer:
-            for index, frame in enumerate(islice(cycle(frames), count)):
-                writer.write(frame, index / 30)
-        figures[f"{count:,} frames"] = command("predict", folder / f"{count}.mp4", "--json", cache=folder)
-    return figures
-
-
 def many_files(args: argparse.Namespace, folder: Path) -> dict[str, dict[str, float]]:
-    Image.fromarray(next(read_video(args.video))[0]).save(folder / "photo.jpg")
+    Image.fromarray(pixels_of(args.video)[0]).save(folder / "photo.jpg")
     figures = {}
     for count in (1000, 10_000):
         (folder / str(count)).mkdir()
@@ -111,7 +99,7 @@ def own_classes(args: argparse.Namespace, folder: Path) -> dict[str, dict[str, f
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (fer2013_csv, long_video, many_files, own_classes, affectnet_size)}
+    jobs = {job.__name__: job for job in (fer2013_csv, many_files, own_classes, affectnet_size)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", required=True, help="the folder with fer2013.csv and fer2013new.csv")
     parser.add_argument("--video", required=True)

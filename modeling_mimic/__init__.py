@@ -4,15 +4,23 @@ import os
 from importlib import import_module
 from typing import Any
 
+from .importing import after_import
+
 __version__ = "0.2.0"
 
 # ONNX Runtime reads this as it is imported, by us or by another library; else it stores a device id.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
+after_import("transformers.pipelines", lambda: import_module(f"{__name__}.pipeline"))
+
 # Resolved on first use, so that importing the package loads neither torch nor transformers.
 _EXPORTS = {
     "errors": ["MimicError"],
     "inference.analyzer": ["Analyzer", "Face", "Result"],
+    "inference.rows": ["to_dataframe"],
+    "inference.saved": ["read_results"],
+    "inference.summary.saving": ["summarise"],
+    "artifacts.folder": ["locate"],
     "data.builders": ["load_faces"],
     "models": [
         "LbpCnnConfig",

@@ -1,5 +1,6 @@
 """Listing and writing files so that an interruption never leaves something that looks complete."""
 
+import glob
 import json
 import os
 import shutil
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from .errors import MimicError, first_line
+
+_DRAFT_ENDING = 56  # characters, of up to four bytes each
 
 
 def is_stray(name: str) -> bool:
@@ -47,19 +50,34 @@ def require_empty(folder: Path) -> None:
         raise MimicError(f"{folder} already exists and is not an empty folder; choose another output")
 
 
+def draft_of(target: Path) -> Path:
+    """Return a hidden name to write under. It ends as the target does, and fits wherever that name does."""
+    return target.with_name(f".partial-{uuid.uuid4().hex[:8]}-{target.name[-_DRAFT_ENDING:]}")
+
+
+def clear_drafts(target: Path) -> None:
+    """Delete what killed jobs left of this target."""
+    for draft in target.parent.glob(f".partial-????????-{glob.escape(target.name[-_DRAFT_ENDING:])}"):
+        _delete(draft)
+
+
+def _delete(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
+
+
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
     """Yield a path to create; it takes the name `target` only if the block succeeds."""
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".partial-{uuid.uuid4().hex[:8]}-{target.name}")
+    draft = draft_of(target)
     try:
         yield draft
         draft.replace(target)
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        draft.unlink(missing_ok=True)
+        _delete(draft)
 
 
 def write_json(path: Path, content: Any) -> None:

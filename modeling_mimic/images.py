@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import BinaryIO, NamedTuple, TypeAlias
 
+import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
@@ -101,10 +102,14 @@ def decode_square(source: ImageLike, side: int) -> np.ndarray:
         return resize(_from_pillow(image), side, side)
 
 
-def read_photo(source: ImageLike) -> Photo:
-    """Decode as a viewer shows it, with white where it is transparent, and no larger than finding faces needs."""
+def read_photo(source: ImageLike, bgr: bool = False) -> Photo:
+    """Decode as a viewer shows it, with white where it is transparent, and no larger than finding faces needs.
+
+    `bgr` is the order of an array's colours.
+    """
     if isinstance(source, np.ndarray):
-        return whole_photo(_on_white(_from_array(source, keep_alpha=True)))
+        pixels = _on_white(_from_array(source, keep_alpha=True))
+        return whole_photo(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB) if bgr else pixels)
     with _opened(source) as image:
         width, height = image.size
         reduction = 2 ** max((max(image.size) // _ENOUGH_SIDE).bit_length() - 1, 0)
@@ -131,6 +136,8 @@ def _opened(source: ImageLike) -> AbstractContextManager[Image.Image]:
         if isinstance(source, io.IOBase) and source.seekable():
             source.seek(0)  # a buffer that was just written to stands at its end
         source = source.read()
+    if isinstance(source, bytearray | memoryview):
+        source = bytes(source)
     if not isinstance(source, str | os.PathLike | bytes):
         raise MimicError(f"expected a path, bytes, a binary file, a PIL image or an array, not {type(source).__name__}")
     return open_image(source)

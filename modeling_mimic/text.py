@@ -9,6 +9,10 @@ def csv_text(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
 
 
+def from_csv_text(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and csv_text(cell[1:]) == cell else cell
+
+
 def printable(text: str) -> str:
     """Keep users' text from steering a terminal."""
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from modeling_mimic.inference.video.frames import VideoWriter
+from modeling_mimic.inference.video.encoding import VideoWriter
 
 ROOT = Path(__file__).parents[1]
 SHARED = Path(os.environ.get("MIMIC_FER_TEST_DATA", ROOT.parent / "shared" / "data"))

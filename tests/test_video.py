@@ -3,11 +3,11 @@ from itertools import islice
 import av
 import numpy as np
 import pytest
+from modeling_mimic.inference.video.tracking import Tracker
 from PIL import Image
 
 from modeling_mimic.faces.geometry import Detection
 from modeling_mimic.inference.video.frames import read_video
-from modeling_mimic.inference.video.tracking import Tracker
 
 from .support import write_video
 

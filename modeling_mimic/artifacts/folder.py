@@ -21,8 +21,13 @@ def is_embedded(model: str | Path) -> bool:
     return model in ("nano", "nano-1")
 
 
-def locate(model: str | Path, weights: tuple[str, ...] = ("*.safetensors",)) -> Path:
-    """Return the folder with the model's files, downloading them if need be. Pickled weights are never fetched."""
+def locate(
+    model: str | Path,
+    weights: tuple[str, ...] = ("*.safetensors",),
+    revision: str | None = None,
+    token: str | None = None,
+) -> Path:
+    """Return the folder with a model's files, downloading them if need be. Pickled weights are never fetched."""
     if is_embedded(model):
         return EMBEDDED / model
     for folder in (Path(model), Path(model) / "model"):
@@ -34,8 +39,9 @@ def locate(model: str | Path, weights: tuple[str, ...] = ("*.safetensors",)) -> 
         raise MimicError(f"model {model} is not `nano`, a folder or a Hub id such as user/name")
     from huggingface_hub import snapshot_download
 
+    wanted: dict[str, Any] = {"allow_patterns": ["*.json", *weights], "ignore_patterns": "*/*"}  # not its checkpoints
     try:
-        folder = Path(snapshot_download(str(model), allow_patterns=["*.json", *weights]))
+        folder = Path(snapshot_download(str(model), revision=revision, token=token, **wanted))
     except Exception as error:  # the client raises its own, its HTTP library's and the system's errors
         raise MimicError(
             f"model {model} is no folder here, and the Hub did not give it: {first_line(error)}"

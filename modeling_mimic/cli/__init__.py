@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..errors import MimicError
-from . import data, demo, evaluate, export, predict, push, study, train
+from . import data, demo, evaluate, export, predict, push, study, summarise, train
 
-_COMMANDS = (predict, train, evaluate, data, study, export, push, demo)
+_COMMANDS = (predict, summarise, train, evaluate, data, study, export, push, demo)
 _TRAINING_LIBRARIES = (
-    "accelerate datasets evaluate filelock jinja2 joblib onnxscript psutil pydantic safetensors scipy timm "
+    "accelerate datasets evaluate jinja2 joblib onnxscript psutil pydantic safetensors scipy timm "
     "torch torchvision transformers yaml"
 )
 _EXTRA_WITH = dict.fromkeys(_TRAINING_LIBRARIES.split(), "train") | {"gradio": "demo"}

@@ -81,6 +81,27 @@ def add_crop_argument(parser: ArgumentParser) -> None:
     )
 
 
+def seconds(text: str) -> float:
+    """Read `90`, `1:30` or `0:01:30.5`."""
+    parts = text.split(":")
+    if len(parts) > 3 or (len(parts) > 1 and "-" in text):
+        raise ValueError(text)
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(parts)))
+
+
+def add_summary_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("for a summary")
+    group.add_argument("--bin", type=seconds, default=10.0, metavar="S", help="the length of a time bin (default: 10)")
+    group.add_argument(
+        "--shortest-episode",
+        type=seconds,
+        default=0.3,
+        metavar="S",
+        help="a label that lasts less joins its neighbours' episode (default: 0.3)",
+    )
+    group.add_argument("--thumbnails", action="store_true", help="show each person's face in the timeline")
+
+
 def add_analyzer_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--model", default="nano", help=f"{MODEL_HELP} (default: nano)")
     parser.add_argument(

@@ -34,7 +34,7 @@ def build_page(analyzer: Analyzer, scratch: str) -> gradio.Blocks:
 
     def on_video(path: str) -> tuple[str, str]:
         folder = Path(tempfile.mkdtemp(dir=scratch))
-        with Annotator(folder, analyzer.classes) as annotator:
+        with Annotator(folder) as annotator:
             for result, photo in analyzer.with_pictures([Input(path, "video")], _SMOOTHING):
                 if result.error:
                     raise gradio.Error(result.error, print_exception=False)

@@ -10,7 +10,7 @@ from matplotlib import colormaps, rc_context
 from matplotlib.figure import Figure
 from PIL import Image
 
-from ..inference.drawing import COLOURS
+from ..inference.palette import COLOURS
 from .tsne import tsne
 
 _plain_text = rc_context({"text.parse_math": False})  # class names are users' text

@@ -2,6 +2,7 @@
 
 import cmath
 import threading
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import cv2
 import numpy as np
 
 from .crop import cut_square, shrink
-from .geometry import Detection, distinct
+from .geometry import Detection, covers_any, distinct
 
 _FILE = Path(cv2.__file__).parent / "data" / "haarcascade_frontalface_alt2.xml"
 _LONGEST_SIDE = 640
@@ -29,7 +30,8 @@ class Cascade:
         reduced = shrink(image, _LONGEST_SIDE)
         return distinct(self._detect(reduced, max(image.shape[:2]) / max(reduced.shape[:2]), step=1.15, votes=4))
 
-    search = __call__
+    def search(self, image: np.ndarray, known: Sequence[Detection] = (), quick: bool = False) -> list[Detection]:
+        return [face for face in self(image) if not covers_any(face, known)]
 
     def follow(self, image: np.ndarray, faces: list[Detection]) -> list[Detection]:
         return distinct(filter(None, (self._find_again(image, face) for face in faces)))

@@ -7,8 +7,6 @@ import numpy as np
 
 from .geometry import Detection
 
-_MOST_OVERSAMPLING = 4
-
 
 def crop_face(image: np.ndarray, face: Detection, size: int) -> np.ndarray:
     """Return the face framed as in FER2013, with level eyes, as [size, size, 3]."""
@@ -22,9 +20,10 @@ def cut_square(
     roll: float,
     size: int,
     border: int = cv2.BORDER_REPLICATE,
+    most_oversampling: int = 4,
 ) -> np.ndarray:
     """By default, edge pixels repeat beyond the image. Large squares are sampled finely, against aliasing."""
-    samples = size * min(max(round(side / size + 0.25), 1), _MOST_OVERSAMPLING)
+    samples = size * min(max(round(side / size + 0.25), 1), most_oversampling)
     cos, sin, middle = math.cos(roll) * side / samples, math.sin(roll) * side / samples, (samples - 1) / 2
     x, y = centre[0] - 0.5 - middle * (cos - sin), centre[1] - 0.5 - middle * (sin + cos)
     # OpenCV warps no image wider than 32,767 pixels, so it gets the surroundings only.

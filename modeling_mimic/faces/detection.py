@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -21,8 +22,11 @@ class Detector(Protocol):
 
     def __call__(self, image: np.ndarray) -> list[Detection]: ...
 
-    def search(self, image: np.ndarray) -> list[Detection]:
-        """A quicker search, for video, where the next frame is another chance."""
+    def search(self, image: np.ndarray, known: Sequence[Detection] = (), quick: bool = False) -> list[Detection]:
+        """A search for video, where the next frame is another chance.
+
+        It passes over the `known` faces, and a `quick` one may miss small faces.
+        """
 
     def follow(self, image: np.ndarray, faces: list[Detection]) -> list[Detection]:
         """Find the last frame's faces again."""

@@ -38,6 +38,17 @@ class Detection:
         landmarks = tuple(point * scale for point in self.landmarks)
         return replace(self, box=(x, y, width, height), side=self.side * scale, landmarks=landmarks)
 
+    def moved(self, shift: complex) -> "Detection":
+        x, y, width, height = self.box
+        box, landmarks = (x + shift.real, y + shift.imag, width, height), tuple(at + shift for at in self.landmarks)
+        return Detection(box, self.score, self.side, self.roll, landmarks, self.unreadable, self.quarter_turns)
+
+    def widened(self, scale: float) -> "Detection":
+        """Stretch the box and landmarks across. The roll stays that of the face in its true shape."""
+        x, y, width, height = self.box
+        landmarks = tuple(complex(point.real * scale, point.imag) for point in self.landmarks)
+        return replace(self, box=(x * scale, y, width * scale, height), landmarks=landmarks)
+
     def turned_clockwise(self, image_height: int) -> "Detection":
         """Return this face as it lies once the picture is given a quarter turn."""
         x, y, width, height = self.box
@@ -53,11 +64,16 @@ def overlap(first: Box, second: Box) -> float:
     return max(width, 0) * max(height, 0) / max(min(first[2] * first[3], second[2] * second[3]), 1e-9)
 
 
+def covers_any(face: Detection, others: Iterable[Detection]) -> bool:
+    """Tell whether a box lies on the same face as one of the others."""
+    return any(overlap(face.box, other.box) >= _SAME_FACE for other in others)
+
+
 def distinct(detections: Iterable[Detection]) -> list[Detection]:
     """Keep the surest of each set of boxes on one face, and list them from left to right."""
     kept: list[Detection] = []
     for detection in sorted(detections, key=lambda detection: -detection.score):
-        if all(overlap(detection.box, other.box) < _SAME_FACE for other in kept):
+        if not covers_any(detection, kept):
             kept.append(detection)
     return sorted(kept, key=lambda detection: detection.box)
 

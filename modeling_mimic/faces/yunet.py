@@ -3,7 +3,7 @@
 import cmath
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +13,7 @@ import numpy as np
 from ..onnx_runtime import open_session
 from . import pose
 from .crop import cut_square, shrink
-from .geometry import Detection, distinct
+from .geometry import Detection, covers_any, distinct
 from .yunet_file import rewritten_graph
 
 _STRIDES = (8, 16, 32)
@@ -32,7 +32,7 @@ _TURNED, _TURNED_MARGIN, _TILTED = 0.8, 0.02, 0.87
 _GREY_LOOK = 96  # pixels; in fewer, the network often loses a grey face
 _OTHER_ANGLES = (-1, 1, 2, 4, 6)  # eighths of a turn, clockwise
 _SKIN_TINT = np.array([0.68, 0.8, 1], np.float32).reshape(3, 1, 1)  # BGR; the network is far less sure of grey faces
-_FRAMING = 0.92  # FER2013's side, in box heights
+FRAMING = 0.92  # FER2013's side, in box heights
 
 
 class YuNet:
@@ -49,16 +49,19 @@ class YuNet:
             return faces
         return self._search(image, [image if longest > _COARSE_SIDE else cv2.resize(image, None, fx=2, fy=2)])
 
-    def search(self, image: np.ndarray) -> list[Detection]:
+    def search(self, image: np.ndarray, known: Sequence[Detection] = (), quick: bool = False) -> list[Detection]:
         """Search at half size, which finds faces of about 20 pixels and up, and coarsely for very large faces."""
-        fine = shrink(image, min(max(max(image.shape[:2]) / 2, _COARSE_SIDE), _FINEST_SIDE))
-        return self._search(
-            image, [fine, shrink(fine, _COARSE_SIDE)] if min(fine.shape[:2]) > _LARGEST_FACE else [fine]
-        )
+        side = min(max(image.shape[:2]) / 2, _FINEST_SIDE)
+        fine = shrink(image, max(side / 2 if quick else side, _COARSE_SIDE))
+        levels = [fine, shrink(fine, _COARSE_SIDE)] if min(fine.shape[:2]) > _LARGEST_FACE else [fine]
+        return self._search(image, levels, known)
 
-    def _search(self, image: np.ndarray, levels: list[np.ndarray]) -> list[Detection]:
+    def _search(self, image: np.ndarray, levels: list[np.ndarray], known: Sequence[Detection] = ()) -> list[Detection]:
         candidates = (
-            face for level in levels for face in distinct(self._detect(level, image.shape[1] / level.shape[1]))
+            face
+            for level in levels
+            for face in distinct(self._detect(level, image.shape[1] / level.shape[1]))
+            if not covers_any(face, known)
         )
         looked_at = (
             face if face.score >= _CERTAIN else self._look_closely(image, face, *_CLOSE_LOOK) or face
@@ -140,7 +143,7 @@ class YuNet:
             box = (x - wide / 2, y - high / 2, wide, high)
             offsets = list(map(complex, values[6::2], values[7::2]))
             landmarks = tuple(complex(*origin) + (complex(column, row) + offset) * unit for offset in offsets)
-            yield Detection(box, float(scores[index]), _FRAMING * high, pose.roll(offsets), landmarks)
+            yield Detection(box, float(scores[index]), FRAMING * high, pose.roll(offsets), landmarks)
 
 
 def _is_grey(image: np.ndarray) -> bool:

@@ -1,45 +1,43 @@
 """`Analyzer`: find the faces in photos and video, and score each one's expression."""
 
 import functools
+import math
 import os
-from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from itertools import groupby
+from numbers import Real
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, Literal
 
 from ..errors import MimicError
-from ..faces.crop import crop_face
 from ..faces.detection import load_detector
 from ..faces.finding import find_faces
-from ..faces.geometry import Detection
-from ..images import ImageLike, Photo, read_photo, whole_photo
-from .classifier import Classifier, default_workers
-from .inputs import Input, expand
+from ..faces.given import checked_boxes, framed
+from ..images import ImageLike, Photo, read_photo
+from .classifier import Classifier
+from .inputs import Input, expand, is_several, still_images
 from .results import Face, Result
-from .video.tracking import FaceFollower, Tracker
+from .scoring import Picture, Scorer
+from .video.span import Span
+from .workers import ahead, default_workers, in_order
 
 __all__ = ["Analyzer", "Face", "Result"]
 
-_HELD_PIXELS = 20_000_000  # of pictures that wait for a batch to fill
-
-
-@dataclass
-class _Picture:
-    """A picture on its way: its faces are in the result, and the readable ones are cut out but not yet scored."""
-
-    result: Result
-    photo: Photo | None = None
-    detections: list[Detection] = field(default_factory=list)
-    crops: list[np.ndarray] = field(default_factory=list)
+_FRAMES_AHEAD = 4
 
 
 class Analyzer:
-    """`model` is `nano`, a folder or a Hub id. `cropped=True` takes each whole picture for one face."""
+    """Finds faces and scores their expressions.
+
+    Args:
+        model: `nano`, a model's folder or a Hub id.
+        detector: a YuNet file or `cascade`; by default MIMIC_FER_DETECTOR, else YuNet from the Hub.
+        cropped: take each whole picture for one face.
+        device: `cpu` or `cuda`; by default a GPU where one helps.
+        threads: by default, all cores.
+        channels: the order of the colours in arrays; `bgr` reads OpenCV's. Files and PIL images need none.
+    """
 
     def __init__(
         self,
@@ -48,132 +46,162 @@ class Analyzer:
         cropped: bool = False,
         device: str | None = None,
         threads: int | None = None,
+        channels: Literal["rgb", "bgr"] = "rgb",
     ) -> None:
+        if channels not in ("rgb", "bgr"):
+            raise MimicError(f"channels must be rgb or bgr, not {channels!r}")
+        if threads is not None and threads < 0:
+            raise MimicError(f"threads must be 1 or more, not {threads}")
         self.classifier = Classifier(model, device, threads)
         self.detector = None if cropped else load_detector(detector)
-        self._readers = threads or default_workers()
-        self._model = str(model)
-        self._arguments = (model, self.detector and self.detector.source, cropped, device, threads)
+        self._scorer = Scorer(self.classifier, self.detector, str(model))
+        self._threads, self._bgr = threads or default_workers(), channels == "bgr"
+        self._arguments = (model, self.detector and self.detector.source, cropped, device, threads, channels)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, self._arguments
 
     @property
     def classes(self) -> list[str]:
+        """The model's classes, in the order of each face's scores."""
         return self.classifier.classes
 
-    def __call__(self, image: ImageLike) -> list[Face]:
-        """Return the faces of one image, from left to right. An image that cannot be decoded raises `MimicError`."""
+    def __call__(self, image: ImageLike, boxes: Sequence[Sequence[float]] | None = None) -> list[Face]:
+        """Return the faces of one image, from left to right. An image that cannot be decoded raises `MimicError`.
+
+        With `boxes`, each [x, y, width, height] in pixels, return one scored face for each, in their order.
+        """
+        photo = self._read(image)
+        picture = self._locate(Result(""), photo) if boxes is None else self._in_boxes(photo, boxes)
+        return self._scorer.labelled(self._scorer.classify([picture])[0]).faces
+
+    def batch(self, images: Iterable[ImageLike]) -> list[list[Face]]:
+        """Return each image's faces, using all threads. One that cannot be decoded raises `MimicError`."""
+        if not is_several(images):
+            raise MimicError("batch takes a list of images; for one image, call the analyzer")
+        found = []
+        for result, _ in self._photos(still_images(images, self._bgr)):
+            if result.error:
+                raise MimicError(f"{result.source}: {result.error}")
+            found.append(result.faces)
+        return found
+
+    def stream(self, smoothing: float = 0.0) -> Callable[[ImageLike, float], Result]:
+        """Return `step(frame, time)`, which analyses the next frame of one video and gives its faces their ids.
+
+        `time` is in seconds and must not fall. `smoothing` is the time constant of each person's scores, in seconds.
+        """
+        from .video.stream import Frame, VideoAnalysis
+
+        analysis = VideoAnalysis(self._scorer, "<stream>", _checked(smoothing))
+        number, latest = -1, -math.inf
+
+        def step(frame: ImageLike, time: float) -> Result:
+            nonlocal number, latest
+            if not isinstance(time, Real) or not math.isfinite(time):
+                raise MimicError(f"time must be a number of seconds, not {time!r}")
+            if time < latest:
+                raise MimicError(f"time fell from {latest} to {time} s; begin a new stream for another video")
+            photo = self._read(frame)
+            number, latest = number + 1, float(time)
+            return analysis.step(Frame(number, latest, photo.pixels), photo)
+
+        return step
+
+    def run(
+        self,
+        inputs: ImageLike | Iterable[ImageLike],
+        smoothing: float = 0.0,
+        start: float = 0.0,
+        end: float | None = None,
+        fps: float | None = None,
+    ) -> Iterator[Result]:
+        """Yield a result for each image and video frame, in order. A bad file gives an error result, and no more.
+
+        Of each video, the frames from `start` up to `end` seconds are taken, and at most `fps` of each second.
+        """
+        sources: Any = inputs if is_several(inputs) else [inputs]
+        pictures = self.with_pictures(expand(sources, self._bgr), smoothing, Span(start, end, fps))
+        return (result for result, _ in pictures)
+
+    def with_pictures(
+        self, inputs: Iterable[Input], smoothing: float = 0.0, span: Span | None = None
+    ) -> Iterator[tuple[Result, Photo | None]]:
+        """As `run`, with the picture that each result is about, unless that is a frame of a file."""
+        _checked(smoothing)
+        for kind, group in groupby(inputs, key=lambda item: item.kind):
+            if kind in ("image", "error"):
+                yield from self._photos(group)
+                continue
+            for item in group:
+                yield from (self._video if kind == "video" else self._camera)(item, smoothing, span or Span())
+
+    def _read(self, image: ImageLike) -> Photo:
         try:
-            photo = read_photo(image)
+            return read_photo(image, self._bgr)
         except MimicError as error:
             if isinstance(image, str | os.PathLike):
                 raise MimicError(f"{os.fspath(image)}: {error}") from None
             raise
-        return self._score([self._locate(Result(""), photo)])[0].result.faces
 
-    def run(self, inputs: ImageLike | Iterable[ImageLike], smoothing: float = 0.0) -> Iterator[Result]:
-        """Yield a result for each image and video frame, in order. A bad file gives an error result, and no more."""
-        sources: Any = inputs if _is_several(inputs) else [inputs]
-        return (result for result, _ in self.with_pictures(expand(sources), smoothing))
-
-    def with_pictures(self, inputs: Iterable[Input], smoothing: float = 0.0) -> Iterator[tuple[Result, Photo | None]]:
-        """As `run`, with the picture that each result is about."""
-        if not smoothing >= 0:
-            raise MimicError(f"smoothing must be 0 or more seconds, not {smoothing}")
-        for kind, group in groupby(inputs, key=lambda item: item.kind):
-            if kind in ("image", "error"):
-                yield from self._in_batches(self._read_images(group))
-            else:
-                for item in group:
-                    yield from self._in_batches(self._read_frames(item), Tracker(smoothing), live=kind == "camera")
-
-    def _result(self, source: str, **known: Any) -> Result:
-        detector = self.detector.name if self.detector else None
-        return Result(source, detector=detector, model=self._model, model_digest=self.classifier.digest, **known)
-
-    def _locate(self, result: Result, photo: Photo, detections: list[Detection] | None = None) -> _Picture:
-        width, height = photo.size
+    def _locate(self, result: Result, photo: Photo) -> Picture:
         if self.detector is None:
-            result.faces = [Face([0, 0, width, height])]
-            return _Picture(result, photo, [Detection((0, 0, width, height), 1, height)], [photo.pixels])
-        if detections is None:
-            detections = find_faces(self.detector, photo.pixels)
-        result.faces = [Face.at(face.enlarged(photo.reduction), width, height) for face in detections]
-        size = self.classifier.backend.size
-        crops = [crop_face(photo.pixels, face, size) for face in detections if not face.unreadable]
-        return _Picture(result, photo, detections, crops)
+            return self._scorer.whole(result, photo)
+        return self._scorer.cut_out(result, photo, find_faces(self.detector, photo.pixels))
 
-    def _failed(self, source: str, error: object) -> _Picture:
-        return _Picture(self._result(source, status="error", error=str(error)))
+    def _in_boxes(self, photo: Photo, boxes: Sequence[Sequence[float]]) -> Picture:
+        given = checked_boxes(boxes, *photo.size)
+        reduced: Any = [tuple(value / photo.reduction for value in box) for box in given]
+        picture = self._scorer.cut_out(Result(""), photo, framed(self.detector, photo.pixels, reduced))
+        for face, box in zip(picture.result.faces, given, strict=True):
+            face.box, face.confidence = [round(value) for value in box], face.confidence or None
+        return picture
 
-    def _read_image(self, item: Input) -> _Picture:
+    def _found_in(self, item: Input) -> Picture:
         if item.error:
-            return self._failed(item.source, item.error)
+            return self._scorer.failed(item.source, item.error)
         try:
             photo = item.photo or read_photo(item.source)
         except MimicError as error:
-            return self._failed(item.source, error)
-        return self._locate(self._result(item.source), photo)
+            return self._scorer.failed(item.source, error)
+        return self._locate(self._scorer.result(item.source), photo)
 
-    def _read_images(self, items: Iterable[Input]) -> Iterator[_Picture]:
-        # Decoding and detection release the GIL. Face crops are too quick to read for threads to pay.
-        if self._readers == 1 or self.detector is None:
-            yield from map(self._read_image, items)
-            return
-        with ThreadPoolExecutor(self._readers) as pool:
-            reading: deque[Future[_Picture]] = deque()
-            for item in items:
-                reading.append(pool.submit(self._read_image, item))
-                if len(reading) > self._readers:
-                    yield reading.popleft().result()
-            yield from (future.result() for future in reading)
+    def _photos(self, items: Iterable[Input]) -> Iterator[tuple[Result, Photo | None]]:
+        # Face crops are too quick to read for threads to pay.
+        readers = self._threads if self._threads > 1 and self.detector else 0
+        for batch in self._scorer.batches(in_order(self._found_in, items, readers, 2 * readers)):
+            yield from ((self._scorer.labelled(picture), picture.photo) for picture in self._scorer.classify(batch))
 
-    def _read_frames(self, item: Input) -> Iterator[_Picture]:
-        from .video.frames import read_camera, read_video  # PyAV is slow to import
+    def _video(self, item: Input, smoothing: float, span: Span) -> Iterator[tuple[Result, None]]:
+        from .video.frames import read_video  # PyAV is slow to import
+        from .video.resuming import frames_after
+        from .video.stream import VideoAnalysis
 
-        frames = (
-            read_video(item.source) if item.kind == "video" else read_camera(int(item.source.partition(":")[2] or 0))
-        )
-        follow = FaceFollower(self.detector) if self.detector else None
+        analysis = VideoAnalysis(self._scorer, item.source, smoothing)
+        if item.done:
+            frames = frames_after(item.done, analysis, item.source, span, self._threads)
+        else:
+            frames = read_video(item.source, span, self._threads)
+        count = _FRAMES_AHEAD if self._threads > 1 else 0
+        with closing(ahead(frames, count)) as fetched:
+            yield from ((result, None) for result in analysis.run(fetched, self._threads))
+
+    def _camera(self, item: Input, smoothing: float, span: Span) -> Iterator[tuple[Result, Photo | None]]:
+        from .video.camera import read_camera
+        from .video.stream import VideoAnalysis
+
+        analysis = VideoAnalysis(self._scorer, item.source, smoothing)
         try:
-            for index, (image, time) in enumerate(frames):
-                result = self._result(item.source, frame=index, time=round(time, 6))
-                yield self._locate(result, whole_photo(image), follow(image, time) if follow else None)
+            for frame in read_camera(int(item.source.partition(":")[2] or 0), span):
+                yield analysis.step(frame), read_photo(frame.pixels)
         except MimicError as error:
-            yield self._failed(item.source, error)
-
-    def _in_batches(
-        self, pictures: Iterator[_Picture], tracker: Tracker | None = None, live: bool = False
-    ) -> Iterator[tuple[Result, Photo | None]]:
-        batch: list[_Picture] = []
-        held = 0
-        for picture in pictures:
-            batch.append(picture)
-            held += picture.photo.pixels.size // 3 if picture.photo else 0
-            if live or len(batch) == self.classifier.backend.batch_size or held > _HELD_PIXELS:
-                yield from ((scored.result, scored.photo) for scored in self._score(batch, tracker))
-                batch, held = [], 0
-        yield from ((scored.result, scored.photo) for scored in self._score(batch, tracker))
-
-    def _score(self, batch: list[_Picture], tracker: Tracker | None = None) -> list[_Picture]:
-        rows = iter(self.classifier([crop for picture in batch for crop in picture.crops]))
-        for picture in batch:
-            result, time = picture.result, picture.result.time or 0.0
-            people = tracker.identify(picture.detections, time) if tracker else []
-            for index, face in enumerate(result.faces):
-                result.status, face.track = "ok", people[index] if people else None
-                if not face.unreadable:
-                    scores = tracker.smooth(people[index], next(rows), time) if tracker else next(rows)
-                    face.label = self.classes[scores.argmax()]
-                    face.scores = dict(zip(self.classes, scores.tolist(), strict=True))
-        return batch
+            yield self._scorer.failed(item.source, error).result, None
 
 
-def _is_several(inputs: object) -> bool:
-    if isinstance(inputs, np.ndarray):
-        return inputs.ndim not in (2, 3)  # a stack of images, or an array of paths
-    return isinstance(inputs, Iterable) and not isinstance(inputs, str | bytes) and not hasattr(inputs, "read")
+def _checked(smoothing: float) -> float:
+    if not smoothing >= 0:
+        raise MimicError(f"smoothing must be 0 or more seconds, not {smoothing}")
+    return smoothing
 
 
 @functools.lru_cache(maxsize=1)

@@ -1,7 +1,6 @@
 """From face crops to class probabilities: through ONNX Runtime where a model has an ONNX file, else through torch."""
 
 import hashlib
-import os
 import shutil
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,8 +18,8 @@ from ..errors import MimicError
 from ..files import read_json
 from ..labels import canonical
 from ..onnx_runtime import has_cuda, open_session
+from .workers import default_workers
 
-_MOST_WORKERS = 8
 _SMALL_MODEL = 20_000_000  # bytes; more threads or a GPU would only slow such a model down
 
 
@@ -116,10 +115,6 @@ class Classifier:
         first = run(batches[0])  # alone, since it may load a session
         with ThreadPoolExecutor(self._workers) as pool:
             return [first, *pool.map(run, batches[1:])]
-
-
-def default_workers() -> int:
-    return min(os.cpu_count() or 1, _MOST_WORKERS)
 
 
 def _is_small(folder: Path) -> bool:

@@ -5,11 +5,9 @@ import functools
 from PIL import Image, ImageDraw, ImageFont
 
 from ..images import Photo
+from .palette import UNREADABLE, class_colours, ink_on
 from .results import Face
 
-COLOURS = ("#56b4e9", "#f0e442", "#e69f00", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#999999")  # Okabe and Ito's
-
-_UNREADABLE = "white"
 _font = functools.lru_cache(maxsize=8)(ImageFont.load_default)
 
 
@@ -24,11 +22,9 @@ def draw_faces(photo: Photo, faces: list[Face]) -> Image.Image:
         left, top = max(min(x, picture.width - text_width - 4), 0), max(y - size - 4, 0)
         canvas.rectangle((x, y, x + width, y + height), outline=colour, width=max(size // 6, 1))
         canvas.rectangle((left, top, left + text_width + 4, top + size + 4), fill=colour)
-        canvas.text((left + 2, top), text, "black", _font(size))
+        canvas.text((left + 2, top), text, ink_on(colour), _font(size))
     return picture
 
 
 def _colour(face: Face) -> str:
-    if face.label is None or face.scores is None:
-        return _UNREADABLE
-    return COLOURS[(list(face.scores).index(face.label) if face.track is None else face.track - 1) % len(COLOURS)]
+    return class_colours(list(face.scores))[face.label] if face.label and face.scores else UNREADABLE

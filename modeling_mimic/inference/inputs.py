@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from ..errors import MimicError
 from ..files import suffix, walk
 from ..images import ImageLike, Photo, is_image, read_photo
 from .copies import without_copies
+
+if TYPE_CHECKING:
+    from .video.resuming import Done
 
 VIDEO_SUFFIXES = frozenset(
     f".{name}" for name in "mp4 m4v mov avi mkv webm mpg mpeg wmv flv 3gp ts mts m2ts ogv".split()
@@ -23,13 +26,27 @@ class Input(NamedTuple):
     kind: Literal["image", "video", "camera", "error"]
     error: str | None = None
     photo: Photo | None = None  # of an image that was given in memory
+    done: "Done | None" = None  # what a stopped run had written of this video
 
 
-def expand(sources: Iterable[ImageLike]) -> Iterator[Input]:
+def is_several(inputs: object) -> bool:
+    if isinstance(inputs, np.ndarray):
+        return inputs.ndim not in (2, 3)  # a stack of images, or an array of paths
+    is_one = isinstance(inputs, str | bytes | bytearray | memoryview) or hasattr(inputs, "read")
+    return isinstance(inputs, Iterable) and not is_one
+
+
+def still_images(images: Iterable[ImageLike], bgr: bool) -> Iterator[Input]:
+    for index, given in enumerate(images):
+        is_path = isinstance(given, str | os.PathLike)
+        yield Input(os.fspath(given), "image") if is_path else _in_memory(index, given, bgr)  # type: ignore[arg-type]
+
+
+def expand(sources: Iterable[ImageLike], bgr: bool = False) -> Iterator[Input]:
     """A folder gives its images and videos, subfolders too, in sorted order. `camera` or `camera:1` is a camera."""
     for index, given in enumerate(sources):
         if not isinstance(given, str | os.PathLike):
-            yield _in_memory(f"<image {index}>", given)
+            yield _in_memory(index, given, bgr)
         elif os.path.isdir(source := os.fspath(given)):
             yield from _in_folder(source)
         elif re.fullmatch(r"camera(:\d+)?", source) and not os.path.exists(source):
@@ -46,10 +63,14 @@ def sample_photo() -> str:
     )
 
 
-def _in_memory(name: str, image: ImageLike) -> Input:
+def _in_memory(index: int, image: ImageLike, bgr: bool) -> Input:
     """Read it at once, since the caller may fill its array anew, or close its file, for the next one."""
+    name = f"<image {index}>"
     try:
-        return Input(name, "image", photo=read_photo(image.copy() if isinstance(image, np.ndarray) else image))
+        photo = read_photo(image, bgr)
+        if isinstance(image, np.ndarray) and np.may_share_memory(photo.pixels, image):
+            photo = photo._replace(pixels=photo.pixels.copy())
+        return Input(name, "image", photo=photo)
     except MimicError as error:
         return Input(name, "error", str(error))
 

@@ -23,13 +23,13 @@ class Face:
     roll: float | None = None  # degrees, clockwise
 
     @classmethod
-    def at(cls, found: Detection, width: int, height: int) -> Self:
-        """Return the face, not yet scored. A detector that gives no landmarks gives no pose."""
-        face = cls(
-            whole_pixels(found.box, width, height), unreadable=found.unreadable, confidence=round(found.score, 3)
-        )
+    def at(cls, found: Detection, width: int, height: int, stretch: float = 1.0) -> Self:
+        """Return the face, not yet scored, as it lay before the picture was widened by `stretch`."""
+        placed = found if stretch == 1 else found.widened(1 / stretch)
+        box = whole_pixels(placed.box, width, height)
+        face = cls(box, unreadable=found.unreadable, confidence=round(found.score, 3))
         if found.landmarks:
-            face.landmarks = [[round(point.real, 1), round(point.imag, 1)] for point in found.landmarks]
+            face.landmarks = [[round(point.real, 1), round(point.imag, 1)] for point in placed.landmarks]
             face.yaw, face.roll = (round(math.degrees(angle), 1) for angle in (pose.yaw(found.landmarks), found.roll))
         return face
 

@@ -1,80 +1,45 @@
-"""Results as a table for people, JSON lines or CSV. Each row is written as it comes."""
+"""Results as text: a table for people, JSON lines or CSV. One result's rows are one piece, to be written at once."""
 
 import csv
+import io
 import json
-from collections.abc import Callable
-from itertools import chain
-from typing import TextIO
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from ..text import csv_text, printable
-from .results import LANDMARKS, Face, Result
-
-Writer = Callable[[Result], None]
-
-
-def json_lines(stream: TextIO, classes: list[str]) -> Writer:
-    def write(result: Result) -> None:
-        print(json.dumps(result, default=vars), file=stream, flush=True)
-
-    return write
+from .results import Result
+from .rows import columns, rows
 
 
-def csv_rows(stream: TextIO, classes: list[str]) -> Writer:
-    """One row for each face; a picture without one still gets its row."""
-    table = csv.writer(stream)
-    columns = ["source", "frame", "time", "status", "error", "detector"]
-    face_columns = ["track", "x", "y", "width", "height", "label", *(f"score_{name}" for name in classes)]
-    face_columns += [
-        "unreadable",
-        "confidence",
-        "yaw",
-        "roll",
-        *(f"{name}_{axis}" for name in LANDMARKS for axis in "xy"),
-    ]
-    table.writerow([*columns, *face_columns, "model", "model_digest"])
-
-    def face_cells(face: Face) -> list[object]:
-        scores = face.scores.values() if face.scores else [None] * len(classes)
-        points = chain(*face.landmarks) if face.landmarks else [None] * (2 * len(LANDMARKS))
-        return [
-            face.track,
-            *face.box,
-            face.label,
-            *scores,
-            face.unreadable,
-            face.confidence,
-            face.yaw,
-            face.roll,
-            *points,
-        ]
-
-    def write(result: Result) -> None:
-        picture = [getattr(result, column) for column in columns]
-        for cells in [face_cells(face) for face in result.faces] or [[None] * len(face_columns)]:
-            table.writerow(map(csv_text, [*picture, *cells, result.model, result.model_digest]))
-        stream.flush()
-
-    return write
+class Format(NamedTuple):
+    header: str
+    text: Callable[[Result], str]
 
 
-def readable_table(stream: TextIO, classes: list[str]) -> Writer:
+def json_lines(classes: list[str]) -> Format:
+    return Format("", lambda result: json.dumps(result, default=vars) + "\n")
+
+
+def csv_rows(classes: list[str]) -> Format:
+    return Format(csv_lines([columns(classes)]), lambda result: csv_lines(rows(result, len(classes))))
+
+
+def csv_lines(table: Iterable[Iterable[object]]) -> str:
+    csv.writer(text := io.StringIO()).writerows(map(csv_text, row) for row in table)
+    return text.getvalue()
+
+
+def readable_table(classes: list[str]) -> Format:
     width = min(max(len("(outside frame)"), *map(len, classes)), 30)
 
-    def line(label: str, score: str, box: str, person: object, place: str) -> None:
-        print(printable(f"{label:<{width}}  {score:>5}  {box:<19}  {person:>6}  {place}"), file=stream, flush=True)
+    def line(label: str, score: str, box: str, person: object, place: str) -> str:
+        return printable(f"{label:<{width}}  {score:>5}  {box:<19}  {person:>6}  {place}") + "\n"
 
-    def write(result: Result) -> None:
+    def text(result: Result) -> str:
         place = result.source if result.time is None else f"{result.source} at {result.time:.2f} s"
-        for face in result.faces:
-            line(*face.reading(), " ".join(map(str, face.box)), face.track or "", place)
-        if not result.faces:
-            line(
-                "error" if result.error else "no face",
-                "",
-                "",
-                "",
-                f"{place}: {result.error}" if result.error else place,
-            )
+        if result.error:
+            return line("error", "", "", "", f"{result.source}: {result.error}")
+        lines = (line(*face.reading(), " ".join(map(str, face.box)), face.track or "", place) for face in result.faces)
+        return "".join(lines) or line("no face", "", "", "", place)
 
-    line("expression", "score", "x y width height", "person", "source")
-    return write
+    return Format(line("expression", "score", "x y width height", "person", "source"), text)

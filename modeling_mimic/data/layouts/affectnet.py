@@ -9,8 +9,8 @@ import numpy as np
 
 from ...errors import MimicError, first_line
 from ...images import read_bytes
+from ...tables import find_header, read_table
 from ..listing import Listing, Sample, Source, Tree, split_named
-from ..tables import find_header, read_table
 from .numbering import AFFECTNET, name_classes
 
 _BOX = ("face_x", "face_y", "face_width", "face_height")

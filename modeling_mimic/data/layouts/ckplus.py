@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ...errors import MimicError
 from ...labels import ordered
+from ...tables import text_lines
 from ..listing import Listing, Sample, Source, Tree
-from ..tables import text_lines
 from .numbering import CKPLUS
 
 _PEAK_FRAMES = 3

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from ...files import suffix
+from ...tables import find_header, read_table
 from ..listing import Listing, Sample, Source, Tree, split_named
-from ..tables import find_header, read_table
 from .file_names import CODES, FORMS, dataset_named_like, is_augmented, official_split
 from .matching import ImageIndex
 from .numbering import name_classes

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...files import suffix
 from ...labels import ordered
+from ...tables import Row, find_header, read_table
 from ..listing import Listing, Sample, Source, Tree, split_named
-from ..tables import Row, find_header, read_table
 from .numbering import FER2013
 
 _SIDE = 48

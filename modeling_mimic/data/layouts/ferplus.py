@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ...errors import MimicError
 from ...labels import EXPRESSIONS
+from ...tables import Row, read_table
 from ..listing import Listing, Sample, Source, Tree, split_named
-from ..tables import Row, read_table
 from . import fer2013
 
 _VOTE_COLUMNS = (*EXPRESSIONS, "unknown", "nf")

@@ -7,10 +7,10 @@ from pathlib import Path
 from ...errors import MimicError
 from ...files import suffix, walk
 from ...images import is_image
+from ...tables import find_header, read_table
 from ..listing import Listing, Sample, Source, Tree
 from ..meaning import names_a_person
 from ..reading import NO_COLUMN
-from ..tables import find_header, read_table
 from . import file_names, folders, side_tables
 from .columns import image_column, label_column, read_grouping
 from .levels import read_splits

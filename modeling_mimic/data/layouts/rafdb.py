@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from ...labels import ordered
+from ...tables import Row, text_lines
 from ..listing import Listing, Sample, Source, Tree
-from ..tables import Row, text_lines
 from .numbering import RAFDB
 
 

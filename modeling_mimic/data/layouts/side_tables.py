@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ...errors import MimicError
 from ...files import suffix
+from ...tables import find_header, read_table, text_lines
 from ..listing import Listing, Sample, Tree
 from ..meaning import split_meant, splits_mentioned
-from ..tables import find_header, read_table, text_lines
 from .columns import image_column, label_column, names_a_grouping, read_grouping
 from .matching import ImageIndex
 

@@ -6,9 +6,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from ...errors import MimicError, first_line
+from ...tables import text_lines
 from ..listing import Listing, Sample, Source, Tree
 from ..meaning import person_in, split_meant
-from ..tables import text_lines
 from .levels import read_splits
 from .numbering import name_classes
 

@@ -1,96 +1,215 @@
-"""Frames of videos and cameras, upright and with their true times; and writing them back."""
+"""The frames of a video file, upright and with times that rise, from any point and past any damage."""
 
-import re
-import time
+import math
 from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
 from fractions import Fraction
-from pathlib import Path
+from functools import cached_property
+from itertools import chain, dropwhile
+from typing import Any, NamedTuple, Self
 
 import av
-import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from ...errors import MimicError
 from ...images import MAX_PIXELS
+from .container import Clock, can_seek, may_restart_clock, opened
+from .damage import Packets
+from .display import Display
+from .span import SLACK, Span
 
-_LOCAL_ONLY = {"protocol_whitelist": "file"}  # a playlist named .mp4 must not reach the network
-_TICK = Fraction(1, 90_000)
-
-
-def read_video(path: str) -> Iterator[tuple[np.ndarray, float]]:
-    """Yield RGB frames with seconds from the first. A file that ends early raises after its last good frame."""
-    try:
-        with av.open(str(Path(path).absolute()), options=_LOCAL_ONLY) as container:
-            if not container.streams.video:
-                raise MimicError("the file has no video stream")
-            yield from _frames(container, container.streams.video[0])
-    except av.FFmpegError as error:
-        raise MimicError(f"cannot read the video: {error.strerror}") from error
+_NEAR = 1.0  # seconds within which decoding on is as quick as seeking
+_WATCHED = 5  # frames a second, at least; in fewer, a lively face cannot be told from a cut
+_MOST_STRETCH = 8  # a pixel shape beyond it is a mistake
+_UNTIMED = ("avi", "asf")  # they store when a frame is decoded, not when it is shown
 
 
-def _frames(container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[tuple[np.ndarray, float]]:
-    if stream.width * stream.height > MAX_PIXELS:
-        raise MimicError(f"the frames are over the limit of {MAX_PIXELS:,} pixels")
-    converter = av.video.reformatter.VideoReformatter()  # a frame's own would be set up anew each time
-    step = 1 / float(stream.guessed_rate or 25)
-    start, seconds, frames, packets = None, 0.0, 0, 0
-    for packet in container.demux(stream):
-        packets += packet.size > 0
-        for frame in packet.decode():
-            stamp = frames * step if frame.time is None else frame.time  # raw streams have no times
-            start = stamp if start is None else start
-            seconds, frames = stamp - start, frames + 1
-            image = converter.reformat(frame, format="rgb24").to_ndarray()
-            turns = round(frame.rotation / 90) % 4
-            yield np.ascontiguousarray(np.rot90(image, turns) if turns else image), seconds
-    if not frames:
-        raise MimicError("the video has no frames")
-    if (stated := _stated_seconds(stream)) and seconds < stated - max(1, 2 * step) and packets != stream.frames:
-        raise MimicError(f"the video is cut short: it ends at {seconds:.1f} of {stated:.1f} seconds")
+class Frame(NamedTuple):
+    number: int
+    time: float
+    pixels: np.ndarray  # upright RGB, not stretched
+    pixel_shape: Fraction = Fraction(1)
+    wanted: bool = True  # or else it lies between the span's frames, and serves only to follow people
 
 
-def _stated_seconds(stream: av.VideoStream) -> float | None:
-    if stream.frames and stream.duration and stream.time_base:
-        return float(stream.duration * stream.time_base)
-    if tag := re.fullmatch(r"(\d+):(\d+):([\d.]+)", stream.metadata.get("DURATION", "")):  # Matroska
-        return (
-            3600 * int(tag[1])
-            + 60 * int(tag[2])
-            + float(tag[3])
-            - float((stream.start_time or 0) * (stream.time_base or 0))
+class Gap(NamedTuple):
+    time: float  # from which frames are lost or spoilt
+    problem: str
+
+
+class Video:
+    """An open video. Its times count from its first frame."""
+
+    def __init__(self, path: str, threads: int = 1) -> None:
+        self.path, self._threads = path, threads
+        self._converter = VideoReformatter()  # a frame's own would be set up anew each time
+        self._files = ExitStack()
+
+    def __enter__(self) -> Self:
+        with ExitStack() as on_failure:
+            on_failure.push(self._files)
+            self._open()
+            on_failure.pop_all()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._files.__exit__(*error)  # type: ignore[arg-type]
+
+    @property
+    def seconds(self) -> float | None:
+        """The length that the file states, if it does."""
+        if self._stream.duration and self._stream.time_base:
+            return float(self._stream.duration * self._stream.time_base)
+        return self._container.duration / av.time_base if self._container.duration else None
+
+    def frames(self, span: Span, since: float = 0.0) -> Iterator[Frame | Gap]:
+        """Yield the span's frames, from `since` if that is later than its start, and what is lost among them."""
+        since, watching = (
+            max(span.start, since),
+            replace(span, fps=span.fps and span.fps * math.ceil(_WATCHED / span.fps)),
         )
-    return None
+        self._move_to(since)
+        taken = watched = number = time = None
+        for frame, seconds, damaged in self._decoded:
+            if seconds < since - SLACK:
+                number, time = None if self._has_sought else self._count, seconds
+                continue
+            if damaged:
+                yield self._gap(time, seconds)
+            if span.is_over(seconds):
+                return
+            number = self._number(frame, seconds, number, seconds - time if damaged and time else 0)
+            time = seconds
+            if (wanted := span.takes(seconds, taken)) or watching.takes(seconds, watched):
+                taken, watched = seconds if wanted else taken, seconds
+                yield Frame(number, round(seconds, 6), *self._shown(frame), wanted)
+        end = self._latest + 1 / self.rate
+        if (missing := self._packets.missing_end(1 / self.rate)) and not span.is_over(end):
+            yield Gap(round(end, 6), f"the video is cut short: it ends at {end:.1f} s, and {missing}")
+        elif self._packets.failed and not span.is_over(end):
+            yield Gap(round(end, 6), f"the video is damaged at its end, from {end:.1f} s")
+        elif taken is None and since == span.start:
+            raise MimicError(f"the video ends at {end:.1f} s, before the start at {span.start:g} s")
+
+    def frame_at(self, time: float) -> Frame | None:
+        """Return the first frame from this time on, without its number. Asking in rising order is quickest."""
+        self._move_to(time)
+        found = next(((frame, seconds) for frame, seconds, _ in self._decoded if seconds >= time - SLACK), None)
+        return found and Frame(-1, round(found[1], 6), *self._shown(found[0]))
+
+    def _open(self) -> None:
+        self._files.close()
+        self._container = self._files.enter_context(opened(self.path))
+        stream = self._container.streams.best("video")
+        if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+            raise MimicError("the file has no video stream that can be decoded")
+        self._stream, self._decoder = stream, stream.codec_context
+        _require_allowed_size(self._decoder.width, self._decoder.height)
+        self._decoder.thread_type, self._decoder.thread_count = "AUTO", self._threads
+        self.rate = float(stream.guessed_rate or 25)
+        self.average_rate = min(float(stream.average_rate or self.rate), self.rate)
+        self._packets, self._has_sought, self._count = Packets(self._container, stream), False, -1
+        frames = self._decode(iter(self._packets), -math.inf)
+        if (first := next(frames, None)) is None:
+            raise MimicError("the video has no frames that can be decoded")
+        self.first, self.origin = first, self._stamp(first) or 0.0
+        self.display = Display.of(first, _pixel_shape(stream.sample_aspect_ratio))
+        self._latest = 0.0
+        self._decoded = self._timed(chain([first], frames))
+
+    @cached_property
+    def _can_seek(self) -> bool:
+        return can_seek(self.path)
+
+    def _move_to(self, time: float) -> None:
+        """Not every container's seek lands before its aim, so go further back until it does."""
+        if self._latest <= time <= self._latest + _NEAR or (time > self._latest and not self._can_seek):
+            return
+        margin = 0.0
+        while time - margin > _NEAR / 2:
+            try:
+                self._container.seek(int((self.origin + time - margin) / self._stream.time_base), stream=self._stream)
+            except av.FFmpegError:
+                break
+            self._decoder.flush_buffers()
+            self._packets, self._has_sought = Packets(self._container, self._stream), True
+            packets = dropwhile(lambda packet: not packet.is_keyframe, self._packets)
+            decoded = self._timed(self._decode(packets, self.origin + time - _NEAR))
+            if (first := next(decoded, None)) and first[1] <= time + SLACK:
+                self._decoded = chain([first], decoded)
+                return
+            margin = 4 * margin or _NEAR
+        self._open()
+
+    def _decode(self, packets: Iterator[av.Packet], hurry_until: float) -> Iterator[av.VideoFrame]:
+        """Before the timestamp `hurry_until`, only frames that others need are decoded."""
+        hurries = False
+        for packet in chain(packets, [None]):
+            early = bool(packet and packet.pts is not None and packet.pts * packet.time_base < hurry_until)
+            if early != hurries:
+                self._decoder.skip_frame, hurries = "NONREF" if early else "DEFAULT", early
+            try:
+                yield from self._decoder.decode(packet)
+            except av.FFmpegError:
+                self._packets.failed = True
+
+    def _timed(self, frames: Iterator[av.VideoFrame]) -> Iterator[tuple[av.VideoFrame, float, bool]]:
+        """Yield each frame with its time, and whether damage comes before it. One stretch of damage is told once."""
+        clock, step = Clock(self.origin, may_restart_clock(self._container)), 1 / self.rate
+        last, told_at = None, -math.inf
+        for frame in frames:
+            seconds = self._latest = clock(self._stamp(frame), step)
+            # A pause alone may be meant, and so may bytes between packets; together they are a loss.
+            paused = last is not None and seconds - last > 1.9 * step
+            lost = paused and self._packets.count - 16 <= self._packets.last_hole >= 0
+            damaged = self._packets.failed or frame.is_corrupt or bool(frame.decode_error_flags) or lost
+            self._packets.failed, self._count = False, self._count + 1
+            yield frame, seconds, damaged and (seconds - told_at > _NEAR or (paused and last != told_at))
+            last, told_at = seconds, seconds if damaged else told_at
+
+    def _stamp(self, frame: av.VideoFrame) -> float | None:
+        stamp = frame.dts if self._container.format.name in _UNTIMED else frame.pts
+        return None if stamp is None else float(stamp * self._stream.time_base)
+
+    def _number(self, frame: av.VideoFrame, seconds: float, last: int | None, lost_seconds: float) -> int:
+        if last is not None:
+            return last + max(round(lost_seconds * self.rate), 1)
+        if not self._has_sought:
+            return self._count
+        index = self._stream.index_entries
+        uneven = (self.rate - self.average_rate) * (self.seconds or 0) > 1
+        if uneven and len(index) == self._stream.frames and self._container.format.name not in _UNTIMED:
+            place, first = (index.search_timestamp(each.pts or 0, any_frame=True) for each in (frame, self.first))
+            return place - first
+        return round(seconds * self.rate)
+
+    def _gap(self, last_good: float | None, seconds: float) -> Gap:
+        start = seconds if last_good is None else min(last_good + 1 / self.rate, seconds)
+        lost = f"from {start:.2f} s to {seconds:.2f} s" if seconds - start > 0.5 / self.rate else f"at {seconds:.2f} s"
+        return Gap(round(start, 6), f"the video is damaged {lost}; the frames just after may be smeared")
+
+    def _shown(self, frame: av.VideoFrame) -> tuple[np.ndarray, Fraction]:
+        display = self.display
+        if (frame.width, frame.height) != (self.first.width, self.first.height):
+            _require_allowed_size(frame.width, frame.height)
+            shape = _pixel_shape(self._decoder.sample_aspect_ratio)
+            display = replace(display, pixel_shape=1 / shape if display.transposed else shape)
+        pixels = self._converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+        return display.upright(pixels), display.pixel_shape
 
 
-def read_camera(index: int) -> Iterator[tuple[np.ndarray, float]]:
-    camera, start = cv2.VideoCapture(index), time.monotonic()
-    try:
-        if not camera.isOpened():
-            raise MimicError(f"camera {index} cannot be opened")
-        while (read := camera.read())[0]:
-            yield cv2.cvtColor(read[1], cv2.COLOR_BGR2RGB), time.monotonic() - start
-        raise MimicError(f"camera {index} stopped sending frames")
-    finally:
-        camera.release()
+def _pixel_shape(stated: Any) -> Fraction:
+    is_sensible = stated and 1 / _MOST_STRETCH <= stated <= _MOST_STRETCH
+    return Fraction(stated.numerator, stated.denominator) if is_sensible else Fraction(1)
 
 
-class VideoWriter:
-    """H.264 that keeps each frame's time."""
+def _require_allowed_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise MimicError(f"the frames are over the limit of {MAX_PIXELS:,} pixels")
 
-    def __init__(self, path: Path, width: int, height: int) -> None:
-        self._container = av.open(str(path.absolute()), "w")
-        self._stream = self._container.add_stream("libx264", options={"preset": "veryfast", "crf": "20"})
-        self._stream.width, self._stream.height = width + width % 2, height + height % 2
-        self._stream.pix_fmt = "yuv420p"
-        self._stream.codec_context.time_base = _TICK
-        self._last_tick = -1
 
-    def write(self, image: np.ndarray, seconds: float) -> None:
-        frame = av.VideoFrame.from_ndarray(image, format="rgb24")
-        frame.pts = self._last_tick = max(round(seconds / _TICK), self._last_tick + 1)
-        frame.time_base = _TICK
-        self._container.mux(self._stream.encode(frame))
-
-    def close(self) -> None:
-        self._container.mux(self._stream.encode())
-        self._container.close()
+def read_video(path: str, span: Span | None = None, threads: int = 1, since: float = 0.0) -> Iterator[Frame | Gap]:
+    with Video(path, threads) as video:
+        yield from video.frames(span or Span(), since)

@@ -1,13 +1,13 @@
-"""The one reader of label tables, however a spreadsheet saved them."""
+"""The one reader of tables, however a spreadsheet saved them."""
 
 import csv
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
-from ..errors import MimicError
+from .errors import MimicError
 
 _SEPARATORS = (",", ";", "\t", "|")
 _HEADER_WITHIN = 20  # lines
@@ -22,6 +22,7 @@ class Row:
     file: str
     line: int
     cells: dict[str, str]
+    titles: dict[str, str] = field(default_factory=dict)  # each column's, as it is written
 
     def error(self, problem: str) -> MimicError:
         return MimicError(f"{self.file}, line {self.line}: {problem}")
@@ -70,11 +71,15 @@ def read_table(file: str, required: Sequence[str], headerless: Sequence[str] = (
     if twice := [column for column in required if columns.count(column) > 1]:
         raise MimicError(f"{file} has more than one column named {twice[0]}")
     needed = max(columns.index(column) for column in required) + 1
+    line = next(islice(text_lines(file), max(start - 1, 0), None))
+    written = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    titles = {column: title.strip() for column, title in zip(columns, written, strict=False)}
     reader = csv.reader(islice(text_lines(file), start, None), delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for raw in reader:
             cells = [cell.strip() for cell in raw]
-            row = Row(file, start + reader.line_num, dict(zip(columns, cells + [""] * len(columns), strict=False)))
+            named = dict(zip(columns, cells + [""] * len(columns), strict=False))
+            row = Row(file, start + reader.line_num, named, titles)
             if any(cells) and (len(cells) < needed or any(cells[len(columns) :])):
                 raise row.error(f"{len(cells)} cells where {len(columns)} are expected")
             if any(cells):

@@ -1,0 +1,1 @@
+"""What a video's results add up to for each person: totals, episodes, time bins, a timeline and an ELAN file."""
