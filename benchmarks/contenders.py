@@ -7,7 +7,7 @@ import json
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 Work = dict[str, Callable[[], int]]  # each returns the faces that it scored; "video" the frames with a face
@@ -25,6 +25,7 @@ def mimic_fer(inputs: dict[str, str]) -> Work:
         "photo_file": lambda: len(analyzer(inputs["photo"])),
         "large_photo_file": lambda: len(analyzer(inputs["large_photo"])),
         "video": lambda: sum(bool(result.faces) for result in analyzer.run(inputs["video"])),
+        "group_video": lambda: sum(bool(f.scores) for each in analyzer.run(inputs["group_video"]) for f in each.faces),
     }
 
 
@@ -67,18 +68,18 @@ def _with_opencv(inputs: dict[str, str], classify: Callable[[Any], int], analyse
 
     photo, face = cv2.imread(inputs["photo"]), cv2.imread(inputs["face"])
 
-    def video() -> int:
-        capture, found = cv2.VideoCapture(inputs["video"], cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1]), 0
+    def faces_by_frame(video: str) -> Iterator[int]:
+        capture = cv2.VideoCapture(video, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
         while (frame := capture.read())[0]:
-            found += bool(analyse(frame[1]))
-        return found
+            yield analyse(frame[1])
 
     return {
         "face": lambda: classify(face),
         "photo": lambda: analyse(photo),
         "photo_file": lambda: analyse(cv2.imread(inputs["photo"])),
         "large_photo_file": lambda: analyse(cv2.imread(inputs["large_photo"])),
-        "video": video,
+        "video": lambda: sum(map(bool, faces_by_frame(inputs["video"]))),
+        "group_video": lambda: sum(faces_by_frame(inputs["group_video"])),
     }
 
 

@@ -17,7 +17,9 @@ from PIL import Image
 
 from modeling_mimic import Analyzer
 from modeling_mimic.environment import describe_environment
+from modeling_mimic.images import decode
 
+from .films import film, panning
 from .records import record
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM", "TF_NUM_INTRAOP_THREADS"), "1")
@@ -40,6 +42,7 @@ def write_inputs(args: argparse.Namespace, folder: Path) -> dict[str, str]:
     x, y, width, height = Analyzer(detector=args.detector)(photo)[0].box
     photo.crop((x, y, x + width, y + height)).resize((48, 48)).save(files["face"])
     photo.resize((3464, 3464), Image.Resampling.BICUBIC).save(files["large_photo"], quality=90)  # 12 megapixels
+    files["group_video"] = film(folder / "group.mp4", panning(decode(args.group), 60), 30)
     return {
         name: str(file)
         for name, file in (files | {"photo": args.photo, "video": args.video, "yunet": args.detector}).items()
@@ -54,7 +57,7 @@ def run(*command: str) -> tuple[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("--photo", "--video", "--detector"):
+    for name in ("--photo", "--group", "--video", "--detector"):
         parser.add_argument(name, required=True)
     parser.add_argument("--fer-python", help="the Python of an environment that has the `fer` package")
     parser.add_argument("--rounds", type=int, default=3)
@@ -79,7 +82,12 @@ def main() -> None:
         }
         for tool, runs in rounds.items()
     }
-    inputs_used = {"photo": Path(args.photo).name, "video": Path(args.video).name, "rounds": args.rounds}
+    inputs_used = {
+        "photo": Path(args.photo).name,
+        "group": Path(args.group).name,
+        "video": Path(args.video).name,
+        "rounds": args.rounds,
+    }
     record("inference", ["speed"], {**tools, **inputs_used, **describe_environment()})
 
 

@@ -33,7 +33,7 @@ def shots(portraits: Sequence[Portrait], seed: int) -> list[Portrait]:
 def count(results: Sequence[Result], people: Sequence[str], frames_each: int) -> Counter[str]:
     """`people` names who is in each shot. A return is right if all its faces have an id that the person had before."""
     counts: Counter[str] = Counter()
-    owners, had, first = defaultdict(set), defaultdict[str, set[int | None]](set), {}
+    owners, had, first = defaultdict(set), defaultdict[str, set[int | None]](set), dict[str, set[int | None]]()
     for shot, person in enumerate(people):
         ids = {face.track for result in results[shot * frames_each :][:frames_each] for face in result.faces}
         if person in had:

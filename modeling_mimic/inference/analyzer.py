@@ -24,7 +24,7 @@ from .workers import ahead, default_workers, in_order
 
 __all__ = ["Analyzer", "Face", "Result"]
 
-_FRAMES_AHEAD = 4
+_BURSTS_AHEAD = 4
 
 
 class Analyzer:
@@ -173,17 +173,15 @@ class Analyzer:
             yield from ((self._scorer.labelled(picture), picture.photo) for picture in self._scorer.classify(batch))
 
     def _video(self, item: Input, smoothing: float, span: Span) -> Iterator[tuple[Result, None]]:
-        from .video.frames import read_video  # PyAV is slow to import
+        from .video.frames import read_video, share_of_burst  # PyAV is slow to import
         from .video.resuming import frames_after
         from .video.stream import VideoAnalysis
 
         analysis = VideoAnalysis(self._scorer, item.source, smoothing)
-        if item.done:
-            frames = frames_after(item.done, analysis, item.source, span, self._threads)
-        else:
-            frames = read_video(item.source, span, self._threads)
-        count = _FRAMES_AHEAD if self._threads > 1 else 0
-        with closing(ahead(frames, count)) as fetched:
+        count = _BURSTS_AHEAD if self._threads > 1 else 0
+        reading = item.source, span, self._threads, count + 2
+        frames = frames_after(item.done, analysis, *reading) if item.done else read_video(*reading)
+        with closing(ahead(frames, count, share_of_burst)) as fetched:
             yield from ((result, None) for result in analysis.run(fetched, self._threads))
 
     def _camera(self, item: Input, smoothing: float, span: Span) -> Iterator[tuple[Result, Photo | None]]:

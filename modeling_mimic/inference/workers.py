@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from itertools import repeat, takewhile
+from itertools import repeat
 from typing import TypeVar
 
 _MOST_WORKERS = 8
@@ -38,7 +38,27 @@ def in_order(
         pool.shutdown(cancel_futures=True)
 
 
-def ahead(items: Iterator[Item], count: int) -> Generator[Item, None, None]:
-    """Let another thread fetch up to `count` items before they are asked for."""
-    with closing(in_order(lambda source: next(source, None), repeat(items), int(count > 0), count)) as fetched:
-        yield from takewhile(lambda item: item is not None, fetched)  # type: ignore[misc]
+def ahead(items: Iterator[Item], count: int, share: Callable[[Item], float]) -> Generator[Item, None, None]:
+    """Fetch items in bursts whose shares add up to 1, which keeps each step's code in the processor's cache.
+
+    With `count`, another thread fetches that many bursts before they are asked for.
+    """
+
+    def burst(_: None) -> tuple[list[Item], Exception | None]:
+        fetched, filled = [], 0.0
+        try:
+            for item in items:
+                fetched.append(item)
+                if (filled := filled + share(item)) >= 1:
+                    break
+        except Exception as error:  # it is raised after the items that came before it
+            return fetched, error
+        return fetched, None
+
+    with closing(in_order(burst, repeat(None), int(count > 0), count)) as bursts:
+        for fetched, error in bursts:
+            yield from fetched
+            if error:
+                raise error
+            if not fetched:
+                return

@@ -1,5 +1,6 @@
 """How alike two heads look. Each small part of one may shift to meet the other, as expression and pose move it."""
 
+import math
 from functools import cached_property
 
 import cv2
@@ -33,12 +34,17 @@ def cut_head(image: np.ndarray, face: Detection, margin: int = 0) -> np.ndarray:
     return cut_square(image, face.centre, SPAN * face.box[3] * side / SIDE, 0, side, most_oversampling=2)
 
 
-def correlation(first: np.ndarray, second: np.ndarray) -> float:
-    """Compare two patches as they lie; 1 is the most."""
-    (first_mean, first_spread), (second_mean, second_spread) = cv2.meanStdDev(first), cv2.meanStdDev(second)
-    spread = float((first_spread**2 + second_spread**2).sum())
-    apart = cv2.norm(first, second, cv2.NORM_L2SQR) / (first.size / 3) - float(((first_mean - second_mean) ** 2).sum())
-    return 1 - apart / max(spread, 1e-6)
+class Patch:
+    """A head, ready to be compared as it lies, which is far quicker than by its look."""
+
+    def __init__(self, head: np.ndarray) -> None:
+        self._head = head
+        self._means, spreads = (values.ravel().tolist() for values in cv2.meanStdDev(head))
+        self._variance = math.hypot(*spreads) ** 2
+
+    def correlation(self, other: "Patch") -> float:
+        apart = cv2.norm(self._head, other._head, cv2.NORM_L2SQR) / SIDE**2 - math.dist(self._means, other._means) ** 2
+        return 1 - apart / max(self._variance + other._variance, 1e-6)
 
 
 class Look:
@@ -55,7 +61,7 @@ class Look:
         self._detail = float(_WEIGHTS @ (np.sqrt(variances[:, 0]) + 1.2 * np.sqrt(variances[:, 1:].sum(axis=1)))) + 1e-3
 
     def difference(self, other: "Look") -> float:
-        """One person's heads mostly lie under 0.4, and two people's rarely under 0.45."""
+        """One person's heads mostly differ by under 0.43, and two people's rarely by under 0.45."""
         return (self._misfit(other) + other._misfit(self)) / 2 / (self._detail * other._detail) ** 0.5
 
     def _misfit(self, other: "Look") -> float:

@@ -23,7 +23,7 @@ class FileCopy:
         self._span = span
         self._faces: list[Face] = []
         with ExitStack() as files:
-            video = files.enter_context(Video(source, threads))
+            video = files.enter_context(Video(source, threads, buffers=1))
             self._frames = (each for each in video.frames(replace(span, fps=None)) if isinstance(each, Frame))
             self._next: Frame | None = (first := next(self._frames))
             self._start = first.time

@@ -56,7 +56,7 @@ class Packets:
                 self.last_hole = self.count
             self._end_of_last = packet.pos + packet.size
         if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
-            self._reached = max(self._reached, float((stamp + (packet.duration or 0)) * packet.time_base))
+            self._reached = max(self._reached, (stamp + (packet.duration or 0)) * float(packet.time_base))
 
     def missing_end(self, step: float) -> str | None:
         """After the last packet, say how the file falls short of the length that it states."""

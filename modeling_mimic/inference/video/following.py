@@ -14,6 +14,7 @@ from .scene import Scene, Search
 
 _MARGIN, _RIM = 2, 5  # pixels around a head's patch, and those of it that lie outside the face
 _MATCHES = 0.88  # correlation with the face as it was last detected
+_RESTLESS = 0.05  # of the face's variance
 _STILL = 0.04  # of a face's height
 _SMALL = 1 / 30  # of the frame's long side: a face that a quick search may miss
 
@@ -28,16 +29,24 @@ class _Followed:
     detected: Detection
     template: np.ndarray  # grey
     latest: Sighting
+    window: np.ndarray  # around the face, when it was last matched
+    restless: float  # the squared change of that window, from which it is matched again
 
     @classmethod
     def at(cls, image: np.ndarray, face: Detection) -> "_Followed":
-        head = cut_head(image, face, _MARGIN)[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
-        return cls(face, cv2.cvtColor(head[_RIM:-_RIM, _RIM:-_RIM], cv2.COLOR_RGB2GRAY), Sighting(face, head))
+        window = cut_head(image, face, _MARGIN)
+        head = window[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+        template = cv2.cvtColor(head[_RIM:-_RIM, _RIM:-_RIM], cv2.COLOR_RGB2GRAY)
+        restless = _RESTLESS * window.size * cv2.meanStdDev(template)[1].item() ** 2
+        return cls(face, template, Sighting(face, head), window, restless)
 
     def move(self, image: np.ndarray) -> bool:
         """Shift the face to where its pixels lie now. Fail if they have changed, or if it needs judging anew."""
         face = self.latest.face
         window = cut_head(image, face, _MARGIN)
+        if cv2.norm(window, self.window, cv2.NORM_L2SQR) <= self.restless:
+            return True
+        self.window = window
         fit = cv2.matchTemplate(cv2.cvtColor(window, cv2.COLOR_RGB2GRAY), self.template, cv2.TM_CCOEFF_NORMED)
         _, best, _, (column, row) = cv2.minMaxLoc(fit)
         if best < _MATCHES or not (0 < column < len(fit) - 1 and 0 < row < len(fit) - 1):
@@ -70,6 +79,8 @@ class FaceFollower:
         before = [followed.latest.face for followed in self._followed]
         search = self._scene.search_due(image, time, before)
         held = [] if search == "thorough" else [followed for followed in self._followed if followed.move(image)]
+        if not search and len(held) == len(before):
+            return sorted((followed.latest for followed in held), key=lambda sighting: sighting.face.box)
         known = [followed.latest.face for followed in held]
         loose = [face for face in before if not covers_any(face, known)]
         found = [] if search == "thorough" else self._found_again(image, loose, known)
@@ -78,7 +89,8 @@ class FaceFollower:
         if search:
             self._scene.note(search, time)
             new = self._detector.search(image, known + found, quick=search == "quick")
-            found += [judged(self._detector, image, face) for face in new]
+            readable = [face for face in before if not face.unreadable]
+            found += [judged(self._detector, image, face, followed=covers_any(face, readable)) for face in new]
         if search == "thorough":
             missed = [face for face in loose if not any(overlap(face.box, other.box) for other in found)]
             found += self._found_again(image, missed, known + found)

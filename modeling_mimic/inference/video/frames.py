@@ -1,6 +1,7 @@
 """The frames of a video file, upright and with times that rise, from any point and past any damage."""
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -22,6 +23,7 @@ from .span import SLACK, Span
 
 _NEAR = 1.0  # seconds within which decoding on is as quick as seeking
 _WATCHED = 5  # frames a second, at least; in fewer, a lively face cannot be told from a cut
+_LARGE, _LONGEST_BURST = 800_000, 32  # pixels, and frames
 _MOST_STRETCH = 8  # a pixel shape beyond it is a mistake
 _UNTIMED = ("avi", "asf")  # they store when a frame is decoded, not when it is shown
 
@@ -40,10 +42,14 @@ class Gap(NamedTuple):
 
 
 class Video:
-    """An open video. Its times count from its first frame."""
+    """An open video. Its times count from its first frame.
 
-    def __init__(self, path: str, threads: int = 1) -> None:
+    With `buffers`, a large frame's pixels are overwritten that many frames later, since new memory is slow.
+    """
+
+    def __init__(self, path: str, threads: int = 1, buffers: int = 0) -> None:
         self.path, self._threads = path, threads
+        self._buffers: deque[av.VideoFrame] = deque(maxlen=buffers)
         self._converter = VideoReformatter()  # a frame's own would be set up anew each time
         self._files = ExitStack()
 
@@ -108,6 +114,7 @@ class Video:
         self._stream, self._decoder = stream, stream.codec_context
         _require_allowed_size(self._decoder.width, self._decoder.height)
         self._decoder.thread_type, self._decoder.thread_count = "AUTO", self._threads
+        self._tick, self._is_timed = float(stream.time_base or 0), self._container.format.name not in _UNTIMED
         self.rate = float(stream.guessed_rate or 25)
         self.average_rate = min(float(stream.average_rate or self.rate), self.rate)
         self._packets, self._has_sought, self._count = Packets(self._container, stream), False, -1
@@ -130,7 +137,7 @@ class Video:
         margin = 0.0
         while time - margin > _NEAR / 2:
             try:
-                self._container.seek(int((self.origin + time - margin) / self._stream.time_base), stream=self._stream)
+                self._container.seek(int((self.origin + time - margin) / self._tick), stream=self._stream)
             except av.FFmpegError:
                 break
             self._decoder.flush_buffers()
@@ -147,7 +154,7 @@ class Video:
         """Before the timestamp `hurry_until`, only frames that others need are decoded."""
         hurries = False
         for packet in chain(packets, [None]):
-            early = bool(packet and packet.pts is not None and packet.pts * packet.time_base < hurry_until)
+            early = bool(packet and packet.pts is not None and packet.pts * self._tick < hurry_until)
             if early != hurries:
                 self._decoder.skip_frame, hurries = "NONREF" if early else "DEFAULT", early
             try:
@@ -170,8 +177,8 @@ class Video:
             last, told_at = seconds, seconds if damaged else told_at
 
     def _stamp(self, frame: av.VideoFrame) -> float | None:
-        stamp = frame.dts if self._container.format.name in _UNTIMED else frame.pts
-        return None if stamp is None else float(stamp * self._stream.time_base)
+        stamp = frame.pts if self._is_timed else frame.dts
+        return None if stamp is None else stamp * self._tick
 
     def _number(self, frame: av.VideoFrame, seconds: float, last: int | None, lost_seconds: float) -> int:
         if last is not None:
@@ -180,7 +187,7 @@ class Video:
             return self._count
         index = self._stream.index_entries
         uneven = (self.rate - self.average_rate) * (self.seconds or 0) > 1
-        if uneven and len(index) == self._stream.frames and self._container.format.name not in _UNTIMED:
+        if uneven and len(index) == self._stream.frames and self._is_timed:
             place, first = (index.search_timestamp(each.pts or 0, any_frame=True) for each in (frame, self.first))
             return place - first
         return round(seconds * self.rate)
@@ -196,8 +203,17 @@ class Video:
             _require_allowed_size(frame.width, frame.height)
             shape = _pixel_shape(self._decoder.sample_aspect_ratio)
             display = replace(display, pixel_shape=1 / shape if display.transposed else shape)
-        pixels = self._converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
-        return display.upright(pixels), display.pixel_shape
+        return display.upright(self._in_rgb(frame).to_ndarray()), display.pixel_shape
+
+    def _in_rgb(self, frame: av.VideoFrame) -> av.VideoFrame:
+        oldest = self._buffers[0] if self._buffers and len(self._buffers) == self._buffers.maxlen else None
+        if oldest and (oldest.width, oldest.height) == (frame.width, frame.height):
+            self._converter.reformat_to(frame, rgb := oldest, threads=1)
+        else:
+            rgb = self._converter.reformat(frame, format="rgb24", threads=1)
+        if frame.width * frame.height >= _LARGE and rgb is not frame and not frame.width % 16:  # PyAV fills no others
+            self._buffers.append(rgb)
+        return rgb
 
 
 def _pixel_shape(stated: Any) -> Fraction:
@@ -210,6 +226,11 @@ def _require_allowed_size(width: int, height: int) -> None:
         raise MimicError(f"the frames are over the limit of {MAX_PIXELS:,} pixels")
 
 
-def read_video(path: str, span: Span | None = None, threads: int = 1, since: float = 0.0) -> Iterator[Frame | Gap]:
-    with Video(path, threads) as video:
-        yield from video.frames(span or Span(), since)
+def share_of_burst(frame: Frame | Gap) -> float:
+    """A large frame fills one alone, so that its buffer is not taken from it."""
+    return max(frame.pixels.size / 3 / _LARGE if isinstance(frame, Frame) else 0, 1 / _LONGEST_BURST)
+
+
+def read_video(path: str, span: Span | None = None, threads: int = 1, buffers: int = 0) -> Iterator[Frame | Gap]:
+    with Video(path, threads, buffers) as video:
+        yield from video.frames(span or Span())

@@ -7,7 +7,7 @@ import numpy as np
 
 from .appearance import Look
 
-SAME = 0.42  # difference; chosen so that look-alikes on one background stay apart
+SAME = 0.44  # difference; chosen so that look-alikes on one background stay apart
 MOST_VIEWS = 10  # of each person
 MOST_PEOPLE = 1000
 _NEW_VIEW = 0.3

@@ -61,18 +61,20 @@ class Done:
         return sorted(by_time.items(), key=lambda entry: entry[0])
 
 
-def frames_after(done: Done, analysis: VideoAnalysis, path: str, span: Span, threads: int) -> Iterator[Frame | Gap]:
+def frames_after(
+    done: Done, analysis: VideoAnalysis, path: str, span: Span, threads: int, buffers: int
+) -> Iterator[Frame | Gap]:
     """Bring the analysis to where the stopped run was, and then yield the frames after its last row."""
     assert done.last is not None and done.last.time is not None and done.last.frame is not None
     until = done.last.time
     analysis.people.reserve_ids(done.highest_id)
-    with Video(path, threads) as video:
+    with Video(path, threads, buffers) as video:
         for time, faces in done.faces_by_time():
             if time < until and (frame := video.frame_at(time)):
                 _recall(analysis, frame, faces, in_sight=False)
-    with Video(path, threads) as video:
-        # From the last thorough search, so that faces are followed as they were.
-        frames = video.frames(span, since=math.floor(until / THOROUGH_INTERVAL) * THOROUGH_INTERVAL)
+    with Video(path, threads, buffers) as video:
+        # From the thorough search before the last, so that faces are followed as they were.
+        frames = video.frames(span, since=math.floor(until / THOROUGH_INTERVAL - 1) * THOROUGH_INTERVAL)
         offset = 0
         for each in frames:
             if each.time > until + SLACK / 20:

@@ -14,23 +14,27 @@ THOROUGH_INTERVAL = 1.0  # seconds
 _INTERVALS: dict[Search, float] = {"thorough": THOROUGH_INTERVAL, "quick": THOROUGH_INTERVAL / 3}
 _SIDE = 48  # of the thumbnail
 _CHANGED, _ABRUPT = 8, 24  # grey levels
-_SURGE, _FADING = 2.5, 0.9  # how far above the recent frames' changes a sudden one lies, and how those are forgotten
+_CUT = 0.3  # of the picture; such a change says nothing of how restless the next shot is
+_SURGE, _FADING = 2.5, 0.97  # how far above the recent frames' changes a sudden one lies, and how those are forgotten
 
 
 class Scene:
     def __init__(self) -> None:
         self._now: np.ndarray = np.zeros((_SIDE, _SIDE), np.uint8)
         self._searched: dict[Search, tuple[float, np.ndarray]] = {}
-        self._unrest = 0.0
+        self._unrest, self._was_cut = 0.0, False
 
     def search_due(self, image: np.ndarray, time: float, faces: list[Detection]) -> Search | None:
         """A sudden change, such as a cut, is searched at once, and a picture that has not changed never again."""
         sampled = cv2.resize(image, (2 * _SIDE, 2 * _SIDE), interpolation=cv2.INTER_LINEAR)
         before, self._now = self._now, cv2.pyrDown(cv2.cvtColor(sampled, cv2.COLOR_RGB2GRAY))
         changes = self._changes(before, _ABRUPT, faces, image)
-        sudden, self._unrest = changes > _SURGE * self._unrest + 1, max(changes, _FADING * self._unrest)
-        if sudden or not self._searched:
-            self._unrest *= bool(self._searched)
+        sudden = changes > _SURGE * self._unrest + 1 or not self._searched
+        is_cut = sudden and (changes > _CUT * _SIDE**2 or not self._searched)
+        if not is_cut or self._was_cut:
+            self._unrest = max(changes, _FADING * self._unrest)
+        self._was_cut = is_cut and bool(self._searched)
+        if sudden:
             return "thorough"
         for search, interval in _INTERVALS.items():
             searched_at, seen = self._searched[search]

@@ -82,7 +82,7 @@ class VideoAnalysis:
         if self._follow:
             picture = self.scorer.cut_out(result, photo, [sighting.face for sighting in sightings], stretch)
         else:
-            picture = self.scorer.whole(result, photo)
+            picture = self.scorer.whole(result, photo._replace(pixels=photo.pixels.copy()))
         tracks = self.people.identify(sightings, frame.time, len(photo.pixels))
         return _Moment(result, None, picture.crops, [], tracks, self.people.undecided_since)
 

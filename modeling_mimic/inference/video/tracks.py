@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ...faces.pose import yaw
-from .appearance import Look, correlation
+from .appearance import Look, Patch
 from .following import Sighting
 from .gallery import SAME
 
@@ -33,8 +33,12 @@ class Seen:
     def look(self) -> Look:
         return Look(self.head)
 
+    @cached_property
+    def patch(self) -> Patch:
+        return Patch(self.head)
+
     def is_like(self, other: "Seen") -> bool:
-        return correlation(self.head, other.head) > _UNCHANGED
+        return self.head is other.head or self.patch.correlation(other.patch) > _UNCHANGED
 
     def has_pose_of(self, other: "Seen") -> bool:
         turns = [yaw(each.face.landmarks) if each.face.landmarks else 0 for each in (self, other)]
