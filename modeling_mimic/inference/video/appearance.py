@@ -13,6 +13,7 @@ from ...faces.geometry import Detection
 SIDE, SPAN = 32, 1.4  # pixels, and the face heights that they span: with hair, and little background
 _CELL, _SHIFT = 4, 3  # pixels
 _CELLS = SIDE // _CELL
+_LENIENCE = 0.6  # a power under 1, so that a few parts that differ wholly, as a hand would, count for less
 _COLOUR = 4.0  # against brightness
 # From the logarithms of red, green and blue to brightness and two colour differences.
 _OPPONENTS = np.diag([1, _COLOUR, _COLOUR]) @ np.array([[1, 1, 1], [2, -1, -1], [-1, -1, 2]]) / 3
@@ -21,7 +22,7 @@ _OPPONENTS = np.diag([1, _COLOUR, _COLOUR]) @ np.array([[1, 1, 1], [2, -1, -1], 
 def _cell_weights() -> np.ndarray:
     """The corners are background, and the mouth changes most."""
     y, x = (np.indices((_CELLS, _CELLS)) + 0.5) / _CELLS - 0.5
-    weights = np.clip(5 - np.hypot(x, y) / 0.11, 0, 1) * (1 - 0.7 * np.exp(-((x / 0.17) ** 2) - (y / 0.15 - 1.5) ** 2))
+    weights = np.clip(5 - np.hypot(x, y) / 0.12, 0, 1) * (1 - 0.7 * np.exp(-((x / 0.17) ** 2) - (y / 0.15 - 1.5) ** 2))
     return (weights / weights.sum()).ravel().astype(np.float32)
 
 
@@ -53,7 +54,7 @@ class Look:
     def __init__(self, head: np.ndarray) -> None:
         pixels = head.astype(np.float32)
         exposure = float(pixels[SIDE // 4 : -SIDE // 4, SIDE // 4 : -SIDE // 4].mean()) + 1
-        self._pixels = cv2.transform(cv2.log(pixels / exposure + 0.1), _OPPONENTS)
+        self._pixels = cv2.transform(cv2.log(pixels / exposure + 0.05), _OPPONENTS)
         self._cells = self._pixels.reshape(_CELLS, _CELL, _CELLS, -1).swapaxes(1, 2).reshape(_CELLS**2, -1, 1)
         means, squares = (_by_cell(values) for values in (self._pixels, self._pixels**2))
         variances = np.maximum(squares - means**2, 0)
@@ -61,13 +62,13 @@ class Look:
         self._detail = float(_WEIGHTS @ (np.sqrt(variances[:, 0]) + 1.2 * np.sqrt(variances[:, 1:].sum(axis=1)))) + 1e-3
 
     def difference(self, other: "Look") -> float:
-        """One person's heads mostly differ by under 0.43, and two people's rarely by under 0.45."""
+        """One person's heads mostly differ by under 0.41, and two people's rarely by under 0.44."""
         return (self._misfit(other) + other._misfit(self)) / 2 / (self._detail * other._detail) ** 0.5
 
     def _misfit(self, other: "Look") -> float:
         windows, squares = self._windows  # [cells, shifts, values], [cells, shifts]
         nearest = (squares - 2 * (windows @ other._cells)[..., 0]).min(axis=1) + (other._cells**2).sum(axis=(1, 2))
-        return float(_WEIGHTS @ np.sqrt(np.maximum(nearest, 0))) / _CELL
+        return float(_WEIGHTS @ np.maximum(nearest, 0) ** (_LENIENCE / 2)) ** (1 / _LENIENCE) / _CELL
 
     @cached_property
     def _windows(self) -> tuple[np.ndarray, np.ndarray]:

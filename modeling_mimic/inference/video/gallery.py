@@ -1,5 +1,6 @@
 """The heads of one video's people, by which they are known again. They are kept in memory only."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from .appearance import Look
 
-SAME = 0.44  # difference; chosen so that look-alikes on one background stay apart
+# The difference below which two heads are one person's. The more people, the likelier a look-alike among them.
+_SAME_AS_THE_ONLY, _FOR_TWICE_AS_MANY, _SAME_AMONG_MANY = 0.45, 0.008, 0.4
 MOST_VIEWS = 10  # of each person
 MOST_PEOPLE = 1000
 _NEW_VIEW = 0.3
@@ -41,7 +43,8 @@ class Gallery:
         owners = {id(view): person for person, views in self._views.items() if may_be(person) for view in views}
         views = [view for views in self._views.values() for view in views if id(view) in owners]
         fits = [(look.difference(Look(view.head)), owners[id(view)]) for view in _nearest(views, look, _CANDIDATES)]
-        return min(fits)[1] if fits and min(fits)[0] < SAME else None
+        same = _SAME_AS_THE_ONLY - _FOR_TWICE_AS_MANY * math.log2(len(set(owners.values())) or 1)
+        return min(fits)[1] if fits and min(fits)[0] < max(same, _SAME_AMONG_MANY) else None
 
     def merge(self, person: int, into: int) -> None:
         for view in self._views.pop(person, []):

@@ -18,7 +18,8 @@ class People:
         self._gallery = Gallery()
         self._tracks: list[Track] = []
         self._last_seen: dict[int, float] = {}
-        self._highest_id = 0
+        self._count = 0
+        self._ids: dict[int, int] = {}
         self._time = -math.inf
 
     @property
@@ -54,7 +55,11 @@ class People:
         return track
 
     def reserve_ids(self, highest: int) -> None:
-        self._highest_id = highest
+        self._count, self._ids = highest, {person: person for person in range(1, highest + 1)}
+
+    def id_of(self, track: Track) -> int:
+        """Ids are given as rows are written, so that a newcomer who turned out to be known leaves no gap in them."""
+        return self._ids.setdefault(track.person, len(self._ids) + 1)
 
     def _begin(self, seen: Seen) -> Track:
         track = Track(0, seen, seen.time, seen.time + _LONGEST_PROBATION)
@@ -63,7 +68,7 @@ class People:
             track.decided_at = seen.time
         self._ask_gallery(track)
         if not track.person:
-            track.person = self._highest_id = self._highest_id + 1
+            track.person = self._count = self._count + 1
         self._last_seen[track.person] = seen.time
         return track
 

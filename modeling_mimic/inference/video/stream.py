@@ -89,7 +89,7 @@ class VideoAnalysis:
     def _finished(self, moment: _Moment) -> Result:
         faces, time = moment.result.faces, moment.result.time or 0.0
         for face, track in zip(faces, moment.tracks, strict=True):
-            face.track = track.person
+            face.track = self.people.id_of(track)
         readable = (track for face, track in zip(faces, moment.tracks, strict=True) if not face.unreadable)
         moment.scores = [
             track.smooth(row, time, self._smoothing) for track, row in zip(readable, moment.scores, strict=True)

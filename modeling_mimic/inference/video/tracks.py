@@ -10,13 +10,12 @@ import numpy as np
 from ...faces.pose import yaw
 from .appearance import Look, Patch
 from .following import Sighting
-from .gallery import SAME
 
 MEMORY = 1.5  # seconds for which a track may be out of sight
 _REACH = 1.5  # face heights between where a track was expected and where it may be found
 _UNCHANGED = 0.96  # correlation of two heads, above any two people's
-# A track breaks at a difference of SAME, or up to _MOST_CHANGE if it is lively or its frames are far apart.
-_LIVELY, _DRIFT, _MOST_CHANGE = 1.8, 0.08, 0.65
+# A track breaks at a difference of _SAME, or up to _MOST_CHANGE if it is lively or its frames are far apart.
+_SAME, _LIVELY, _DRIFT, _MOST_CHANGE = 0.41, 1.8, 0.08, 0.65
 # In a dissolve, a head that keeps its pose becomes another without any jump.
 _GLANCE_INTERVAL, _GLANCES, _DISSOLVED, _SAME_POSE = 0.25, 7, 0.68, math.radians(12)
 
@@ -65,8 +64,8 @@ class Track:
 
     def most_change(self, time: float, time_before: float) -> float:
         if self.last.time < time_before:  # it was out of sight, and someone else may have taken its place
-            return SAME
-        return min(max(SAME + _DRIFT * min(time - time_before, 1), _LIVELY * self._usual_change), _MOST_CHANGE)
+            return _SAME
+        return min(max(_SAME + _DRIFT * min(time - time_before, 1), _LIVELY * self._usual_change), _MOST_CHANGE)
 
     def extend(self, seen: Seen, change: float) -> None:
         if seen.time > self.last.time:
@@ -107,7 +106,7 @@ def continued(tracks: list[Track], seen: list[Seen], time_before: float) -> dict
     for _, index, track in near:
         if is_open(index, track) and seen[index].is_like(track.last):
             pairs[index] = track
-            track.extend(seen[index], SAME / 3)
+            track.extend(seen[index], _SAME / 3)
     changes = [
         (seen[index].look.difference(track.last.look), off, index, track)
         for off, index, track in near
