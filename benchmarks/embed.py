@@ -24,7 +24,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         exported = export(args.run, Path(scratch) / "nano", fp16=True)
         shutil.rmtree(embedded)
-        shutil.copytree(exported, embedded, ignore=shutil.ignore_patterns("README.md"), copy_function=shutil.copyfile)
+        shutil.copytree(
+            exported, embedded, ignore=shutil.ignore_patterns("README.md", "onnx"), copy_function=shutil.copyfile
+        )
     record = load_record(embedded / RECORD_FILE)
     measured = {name: measure(args.outside, name, "reporting", "nano", args.detector) for name in SETS}
     record.outside = {name: figures | {"shows": SHOWS[name]} for name, figures in measured.items()}

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 
 import av
@@ -29,18 +29,16 @@ _PREDICT = (sys.executable, "-m", "modeling_mimic", "predict")
 def repeated(video: Path, target: Path, times: int) -> Path:
     """Join a video to itself without encoding it again."""
     with av.open(video) as source, av.open(target, "w") as output:
-        stream, length = output.add_stream_from_template(source.streams.video[0]), source.streams.video[0].duration
-        packets = [(bytes(each), each.pts, each.dts, each.is_keyframe) for each in source.demux(video=0) if each.size]
-        for turn in range(times):
-            for content, pts, dts, is_keyframe in packets:
-                packet = av.Packet(content)
-                packet.pts, packet.dts = (turn * (length or 0) + (stamp or 0) for stamp in (pts, dts))
-                packet.time_base, packet.is_keyframe, packet.stream = (
-                    source.streams.video[0].time_base,
-                    is_keyframe,
-                    stream,
-                )
-                output.mux(packet)
+        original = source.streams.video[0]
+        stream, packets = (
+            output.add_stream_from_template(original),
+            [each for each in source.demux(original) if each.size],
+        )
+        for turn, each in product(range(times), packets):
+            packet, offset = av.Packet(bytes(each)), turn * (original.duration or 0)
+            packet.pts, packet.dts, packet.duration = offset + (each.pts or 0), offset + (each.dts or 0), each.duration
+            packet.time_base, packet.is_keyframe, packet.stream = each.time_base, each.is_keyframe, stream
+            output.mux(packet)
     return target
 
 

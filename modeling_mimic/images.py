@@ -58,9 +58,9 @@ def open_image(source: str | os.PathLike[str] | bytes) -> Image.Image:
             raise MimicError("the file is a Git LFS pointer, not an image; run `git lfs pull`")
         formats: tuple[str, ...] = _FORMATS
         if head[4:8] == b"ftyp" and head[8:11] != b"avi":
-            import pi_heif
+            import pillow_heif
 
-            pi_heif.register_heif_opener()
+            pillow_heif.register_heif_opener()
             formats = ("HEIF", "AVIF")
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             image = Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=formats)
@@ -102,11 +102,13 @@ def decode_square(source: ImageLike, side: int) -> np.ndarray:
         return resize(_from_pillow(image), side, side)
 
 
-def read_photo(source: ImageLike, bgr: bool = False) -> Photo:
+def read_photo(source: ImageLike | Photo, bgr: bool = False) -> Photo:
     """Decode as a viewer shows it, with white where it is transparent, and no larger than finding faces needs.
 
     `bgr` is the order of an array's colours.
     """
+    if isinstance(source, Photo):
+        return source
     if isinstance(source, np.ndarray):
         pixels = _on_white(_from_array(source, keep_alpha=True))
         return whole_photo(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB) if bgr else pixels)

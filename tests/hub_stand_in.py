@@ -6,6 +6,9 @@ import json
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs
+
+import yaml
 
 
 class Hub(ThreadingHTTPServer):
@@ -73,6 +76,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body, hub = self.body(), self.server
+        if self.path.endswith("/validate-yaml"):
+            return self.validate(body)
         if hub.refusal or Hub.TOKEN not in self.headers.get("Authorization", ""):
             return self.reply({"error": "refused"}, hub.refusal or 401)
         if "/commit/" in self.path:
@@ -95,6 +100,13 @@ class Handler(BaseHTTPRequestHandler):
             ]
             return self.reply({"objects": actions})
         self.reply({})
+
+    def validate(self, body):
+        card = json.loads(body)["content"] if body.startswith(b"{") else parse_qs(body.decode())["content"][0]
+        metadata = yaml.safe_load(card.removeprefix("---").split("\n---")[0]) or {}
+        ids = [result["dataset"]["type"] for model in metadata.get("model-index", []) for result in model["results"]]
+        bad = [name for name in ids if not re.fullmatch(r"(?:[\w-]+/)?[\w.-]+", name, re.ASCII)]
+        self.reply({"errors": [{"message": f"{name} is no valid id"} for name in bad]}, 400 if bad else 200)
 
     def commit(self, name, lines):
         repository = self.server.repositories[name]

@@ -1,13 +1,15 @@
 """Small data and models for the tests."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
+import psutil
 from PIL import Image
 
 from modeling_mimic.inference.video.encoding import VideoWriter
@@ -84,6 +86,21 @@ def python(code, *arguments, without=(), **options):
 
 def command_in_new_process(*arguments, **options):
     return python("from modeling_mimic.cli import main; sys.exit(main())", *arguments, **options)
+
+
+@contextmanager
+def server(*arguments, before="", **environment):
+    """Start `serve` or `demo` on a free port. Yield its process, which has the `address`."""
+    code = f"import sys\n{before}\nfrom modeling_mimic.cli import main; sys.exit(main())"
+    command = [sys.executable, "-c", code, *map(str, arguments), "--port", "0"]
+    variables = os.environ | {name: str(value) for name, value in environment.items()}
+    with psutil.Popen(command, stdout=subprocess.PIPE, text=True, env=variables) as process:
+        try:
+            process.address = re.search(r"http://[\d.:]+", process.stdout.readline())[0]
+            yield process
+        finally:
+            if process.is_running():
+                process.terminate()
 
 
 def arguments(folder, **options):

@@ -53,7 +53,7 @@ def backbone(tmp_path_factory):
 
 def require_pipeline_to_agree(trainer, folder):
     data = shape_dataset(6, seed=1)
-    trainer.save_model(folder)
+    trainer.publish_to(folder)  # as `save_model`, without the slow export
     expected = softmax(trainer.predict(data).predictions, axis=1)
     assert expected.std(axis=0).max() > 1e-3
     np.testing.assert_allclose(pipeline_scores(folder, data["image"], CLASSES), expected, atol=1e-4)

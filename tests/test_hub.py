@@ -4,17 +4,40 @@ import shutil
 import numpy as np
 import pytest
 from huggingface_hub import ModelCard
+from onnxruntime import InferenceSession
+from PIL import Image
+from scipy.special import softmax
 
-from modeling_mimic import Analyzer, MimicError, MSCLConfig, MSCLTrainer, export
+from modeling_mimic import (
+    Analyzer,
+    MimicError,
+    MimicForImageClassification,
+    MSCLConfig,
+    MSCLTrainer,
+    evaluate_model,
+    export,
+    locate,
+)
+from modeling_mimic.artifacts.record import read_record
 from modeling_mimic.faces import yunet_file
 from modeling_mimic.faces.detection import load_detector
 from modeling_mimic.hub.card import render_card
 from modeling_mimic.images import decode, resize
+from modeling_mimic.training.runs.recipe import stored_recipe
 
 from .hub_stand_in import Hub
-from .support import python, shape_dataset, tiny_mimic
+from .support import pipeline_scores, python, shape_dataset, write_class_folders
 
 FAMILIES = ("mimic-tiny", "nano-finetune", "lbp-cnn", "multi-granularity")
+PUSHED = {
+    "config.json",
+    "model.safetensors",
+    "preprocessor_config.json",
+    "model.onnx",
+    "onnx/model.onnx",
+    "run.json",
+    "README.md",
+}
 
 _LOAD = """
 import json
@@ -40,14 +63,7 @@ def test_each_family_is_pushed_privately_and_loads_without_our_package(cli, hub,
         pushed = hub.repositories[f"user/{family}"]
         assert pushed["private"] and pushed["commits"] == 1
         files = {name for name in pushed["files"] if not name.endswith(".py")}
-        assert files == {
-            "config.json",
-            "model.safetensors",
-            "preprocessor_config.json",
-            "model.onnx",
-            "run.json",
-            "README.md",
-        }
+        assert files == PUSHED
         for secret in (str(tmp_path.parent), "site-packages", Hub.TOKEN):
             assert not [name for name, content in pushed["files"].items() if secret.encode() in content]
     loaded = python(_LOAD, image, *(f"user/{family}" for family in FAMILIES), without=["modeling_mimic"])
@@ -65,7 +81,7 @@ def test_each_family_is_pushed_privately_and_loads_without_our_package(cli, hub,
 @pytest.fixture
 def quick_export(monkeypatch):
     monkeypatch.setattr(
-        "modeling_mimic.hub.exporting.write_onnx", lambda backend, path, fp16: path.write_bytes(b"onnx")
+        "modeling_mimic.hub.exporting.write_onnx", lambda backend, path, processor, fp16: path.write_bytes(b"onnx")
     )
 
 
@@ -99,21 +115,93 @@ def test_each_failure_is_one_clear_line_and_changes_no_file(
     assert before == {file: file.read_bytes() for file in source.iterdir()} and not hub.repositories
 
 
-def test_the_trainers_own_push_is_as_safe(hub, tmp_path):
-    kept = hub.add("user/name", private=True, files={"README.md": b"mine", "model.onnx": b"of an earlier model"})
-    options = {"push_to_hub": True, "hub_model_id": "user/name", "hub_token": Hub.TOKEN, "save_steps": 1}
-    trainer = MSCLTrainer(
-        tiny_mimic(), MSCLConfig(tmp_path / "run", max_steps=2, use_cpu=True, **options), shape_dataset()
+def test_public_on_a_private_repository_says_that_it_stays_private(cli, hub, quick_export):
+    kept = hub.add("user/name", private=True)
+    status, _, notice = cli("push", "nano", "user/name", "--public")
+    assert status == 0 and kept["private"] and "stays so" in notice
+
+
+def test_a_card_of_two_data_sets_is_accepted_and_a_refused_one_leaves_no_repository(
+    cli, hub, trained, tmp_path, quick_export, monkeypatch
+):
+    source = shutil.copytree(trained("mimic-tiny") / "model", tmp_path / "model")
+    (source / "run.json").write_text((source / "run.json").read_text().replace('"folder"', '"ferplus+folder"'))
+    assert (
+        cli("push", source, "user/two")[0] == 0
+        and b"ferplus+folder" in hub.repositories["user/two"]["files"]["README.md"]
     )
+    monkeypatch.setattr(
+        "modeling_mimic.hub.card.render_card", lambda *_: render_card(source).replace("s-folder", "s+folder")
+    )
+    assert "refused the model's card" in cli("push", source, "user/bad")[2] and "user/bad" not in hub.repositories
+
+
+def test_only_our_own_unchanged_card_is_replaced(cli, hub, quick_export):
+    cli("push", "nano-1", "user/name")
+    files = hub.repositories["user/name"]["files"]
+    first = files["README.md"]
+    cli("push", "nano", "user/name")
+    assert files["README.md"] != first and "model-card.md" not in files
+    files["README.md"] = edited = (card := files["README.md"]).replace(b"## Limits", b"My notes\n\n## Limits")
+    assert "stays" in cli("push", "nano", "user/name")[2]
+    assert (files["README.md"], files["model-card.md"]) == (edited, card)
+
+
+def test_a_repositorys_checkpoints_are_not_downloaded(hub, small_vit):
+    files = {file.name: file.read_bytes() for file in small_vit.iterdir()}
+    hub.add("user/name", False, files | {f"checkpoint-5/{name}": content for name, content in files.items()})
+    assert {file.name for file in locate("user/name").iterdir()} == set(files)
+
+
+def test_a_script_saves_and_pushes_what_the_command_line_does(hub, tmp_path, small_vit):
+    kept = hub.add("user/name", private=True, files={"README.md": b"mine", "model.onnx": b"of an earlier model"})
+    options = {"hub_model_id": "user/name", "hub_token": Hub.TOKEN, "save_steps": 1, "learning_rate": 3e-4}
+    model = MimicForImageClassification.from_encoder(small_vit, image_size=32, num_labels=3)
+    arguments = MSCLConfig(tmp_path / "run", max_steps=2, use_cpu=True, push_to_hub=True, **options)
+    trainer = MSCLTrainer(model, arguments, shape_dataset(), shape_dataset(6, 1), test_dataset=shape_dataset(9, 0))
     trainer.train()
-    (tmp_path / "run" / "face.png").touch()
-    trainer.push_to_hub()
-    assert set(kept["files"]) == {"README.md", "config.json", "model.safetensors", "preprocessor_config.json"}
-    assert kept["commits"] == 1 and kept["files"]["README.md"] == b"mine"
+    for name in ("face.png", "README.md"):
+        (tmp_path / "run" / name).write_text("mine")
+    trainer.save_model()
+    saved = {name: (tmp_path / "run" / name).read_bytes() for name in kept["files"]}
+    assert set(saved) == {*PUSHED, "model-card.md"} and kept["commits"] == 1
+    assert (
+        saved["README.md"] == kept["files"]["README.md"] == b"mine" and saved["run.json"] == kept["files"]["run.json"]
+    )
+    record = read_record(tmp_path / "run")
+    assert record.validation["accuracy"] == trainer.evaluate()["eval_accuracy"]
+    assert (record.test["images"], record.test["leaked_images"], record.data.train_images) == (9, 9, 16)
+    recipe = stored_recipe(record.recipe, record.format)
+    assert (recipe.model.name, recipe.objective.name, recipe.optimizer.learning_rate) == ("mimic", "mscl", 3e-4)
+    exported = export(tmp_path / "run", tmp_path / "exported")
+    assert (exported / "README.md").read_bytes() == saved["model-card.md"]
+    assert (exported / "model.onnx").read_bytes() == saved["model.onnx"] == kept["files"]["model.onnx"]
     assert not [file for file in (tmp_path / "run").rglob("*.*") if Hub.TOKEN.encode() in file.read_bytes()]
+    assert not [name for name, content in kept["files"].items() if str(tmp_path.parent).encode() in content]
     kept["private"] = False
     with pytest.raises(MimicError, match="is public"):
         trainer.push_to_hub()
+
+
+def test_an_export_stands_alone_is_readable_and_gives_outside_scores(cli, trained, tmp_path, shapes):
+    (left := tmp_path / ".partial-0123abcd-out").mkdir()
+    out = tmp_path / "out"
+    other = write_class_folders(tmp_path / "my <set>", 2, seed=5)
+    assert cli("export", trained("nano-finetune"), "--output", out, "--outside", other)[0] == 0
+    assert not left.exists() and (out / "model.safetensors").stat().st_mode == (out / "config.json").stat().st_mode
+    accuracy = evaluate_model(trained("nano-finetune"), other)["accuracy"]
+    assert f"| outside: my &#60;set&#62; | 6 | {accuracy:.1%} |" in (out / "README.md").read_text()
+
+    session = InferenceSession(out / "onnx" / "model.onnx")
+    names, steps = (
+        json.loads(session.get_modelmeta().custom_metadata_map[key]) for key in ("id2label", "preprocessor_config")
+    )
+    face = Image.open(shapes / "test" / "stripes" / "0.png").convert("RGB")
+    pixels = np.asarray(face.resize((steps["size"]["width"], steps["size"]["height"]), steps["resample"]))
+    pixels = (pixels * steps["rescale_factor"] - steps["image_mean"]) / steps["image_std"]
+    logits = session.run(None, {"pixel_values": np.float32(pixels.transpose(2, 0, 1)[None])})[0][0]
+    assert names == json.loads((out / "config.json").read_text())["id2label"]
+    assert softmax(logits) == pytest.approx(pipeline_scores(str(out), [face], list(names.values()))[0], abs=0.01)
 
 
 def test_the_card_holds_the_runs_figures_and_keeps_class_names_as_text(trained, tmp_path, shapes, monkeypatch):

@@ -52,10 +52,15 @@ def test_predicting_leaves_no_device_id_or_telemetry_queue(tmp_path, code):
 
 @pytest.mark.parametrize(
     ("command", "extra"),
-    [("train nano --data . --output x", "train"), ("export nano --output x", "train"), ("demo", "demo")],
+    [
+        ("train nano --data . --output x", "train"),
+        ("export nano --output x", "train"),
+        ("demo", "demo"),
+        ("serve", "serve"),
+    ],
 )
 def test_a_command_that_lacks_an_extra_names_the_line_that_installs_it(tmp_path, command, extra):
-    done = command_in_new_process(*command.split(), without=[*TRAINING_LIBRARIES, "gradio"], cwd=tmp_path)
+    done = command_in_new_process(*command.split(), without=[*TRAINING_LIBRARIES, "fastapi", "uvicorn"], cwd=tmp_path)
     assert done.returncode == 1 and done.stderr.endswith(f'pip install ".[{extra}]"\n')
 
 

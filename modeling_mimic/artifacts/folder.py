@@ -8,6 +8,7 @@ from ..errors import MimicError, first_line
 
 EMBEDDED = Path(__file__).parents[1] / "pretrained"
 ONNX_FILE = "model.onnx"
+WEB_ONNX_FILE = "onnx/model.onnx"  # the same file, where transformers.js looks for it
 RECORD_FILE = "run.json"
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..errors import MimicError
-from . import data, demo, evaluate, export, predict, push, study, summarise, train
+from . import data, demo, evaluate, export, predict, push, serve, study, summarise, train
 
-_COMMANDS = (predict, summarise, train, evaluate, data, study, export, push, demo)
+_COMMANDS = (predict, summarise, train, evaluate, data, study, export, push, demo, serve)
 _TRAINING_LIBRARIES = (
     "accelerate datasets evaluate jinja2 joblib onnxscript psutil pydantic safetensors scipy timm "
     "torch torchvision transformers yaml"
 )
-_EXTRA_WITH = dict.fromkeys(_TRAINING_LIBRARIES.split(), "train") | {"gradio": "demo"}
+_EXTRA_WITH = dict.fromkeys(_TRAINING_LIBRARIES.split(), "train") | dict.fromkeys(["fastapi", "uvicorn"], "serve")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -46,6 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except ModuleNotFoundError as error:
         if (extra := _EXTRA_WITH.get((error.name or "").partition(".")[0])) is None:
             raise
+        extra = "demo" if args.run is demo.run else extra
         problem = f'this needs {error.name}; in the mimic-fer folder, run: pip install ".[{extra}]"'
     except (MimicError, OSError) as error:
         problem = str(error)

@@ -81,6 +81,16 @@ def add_crop_argument(parser: ArgumentParser) -> None:
     )
 
 
+def add_outside_argument(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--outside",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="a data set that the model did not train on, whose scores go into the card; repeat it for several",
+    )
+
+
 def seconds(text: str) -> float:
     """Read `90`, `1:30` or `0:01:30.5`."""
     parts = text.split(":")

@@ -1,11 +1,11 @@
 """Open a page for photos, the camera and video, on this machine only."""
 
-import os
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from .arguments import add_analyzer_arguments
 
-_LARGEST_UPLOAD = "2gb"
+_PORTS = range(7860, 7960)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,23 +14,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    import signal
     import tempfile
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the uploads are deleted then too
-    with tempfile.TemporaryDirectory(prefix="mimic-fer-demo-") as uploads:
-        os.environ.update(GRADIO_ANALYTICS_ENABLED="False", GRADIO_TEMP_DIR=uploads)
-        import gradio
+    from ..demo.app import build_app
+    from ..demo.jobs import Jobs
+    from ..inference.analyzer import Analyzer
+    from ..service.running import address_of, listen, serve
 
-        from ..demo.page import build_page
-        from ..inference.analyzer import Analyzer
-
-        build_page(Analyzer(args.model, args.detector), uploads).launch(
-            server_name="127.0.0.1",
-            server_port=args.port,
-            share=False,
-            max_file_size=_LARGEST_UPLOAD,
-            theme=gradio.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"]),  # no font service
-            footer_links=[],
-            ssr_mode=False,
-        )
+    analyzer = Analyzer(args.model, args.detector)
+    with (
+        listen("127.0.0.1", _PORTS if args.port is None else [args.port]) as listener,
+        tempfile.TemporaryDirectory(prefix="mimic-fer-demo-") as uploads,
+        Jobs(analyzer, Path(uploads)) as jobs,
+    ):
+        print(f"open {address_of(listener)} in a browser; Ctrl-C ends the demo", flush=True)
+        serve(build_app(analyzer, jobs), listener)

@@ -3,6 +3,7 @@
 import logging
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
@@ -38,7 +39,7 @@ def predict(args: Namespace) -> int:
     with ExitStack() as stack:
         job = _Job(args, analyzer, span, summary, stack)
         remaining = job.begin(inputs)
-        results = analyzer.with_pictures(remaining, args.smooth, span)
+        results: Iterator[tuple[Result, Photo | None]] = analyzer.with_pictures(remaining, args.smooth, span)
         rows_on_screen = sys.stdout.isatty() and job.screen
         if sys.stderr.isatty() and not rows_on_screen and (len(inputs) > 1 or inputs[0].kind != "image"):
             from ..inference.progress import with_progress

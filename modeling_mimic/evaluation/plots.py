@@ -10,23 +10,24 @@ from matplotlib import colormaps, rc_context
 from matplotlib.figure import Figure
 from PIL import Image
 
-from ..inference.palette import COLOURS
+from ..inference.palette import COLOURS, class_colours
 from .tsne import tsne
 
+_INK = "#1c2330"  # in a report, colours are for classes
 _plain_text = rc_context({"text.parse_math": False})  # class names are users' text
 
 
 def data_address(picture: Figure | np.ndarray) -> str:
     png = io.BytesIO()
     if isinstance(picture, Figure):
-        picture.savefig(png, format="png", dpi=110)
+        picture.savefig(png, format="png", dpi=125)
     else:
         Image.fromarray(picture).save(png, "PNG")
     return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
 
 
 def _canvas() -> tuple[Figure, Any]:
-    figure = Figure(figsize=(5.4, 4.8), layout="constrained")
+    figure = Figure(figsize=(4.4, 4.1), layout="constrained")
     return figure, figure.subplots()
 
 
@@ -36,7 +37,7 @@ def confusion_plot(confusion: np.ndarray, classes: list[str]) -> str:
     counts, names = confusion[np.ix_(used, used)], [classes[index][:20] for index in used]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     figure, axis = _canvas()
-    axis.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    axis.imshow(shares, cmap="Greys", vmin=0, vmax=1)
     if len(names) <= 20:
         axis.set_xticks(range(len(names)), names, rotation=45, ha="right")
         axis.set_yticks(range(len(names)), names)
@@ -54,8 +55,8 @@ def reliability_plot(bins: list[dict[str, float]]) -> str:
         np.array([row[key] for row in bins]) for key in ("confidence", "accuracy", "images")
     )
     axis.plot([0, 1], [0, 1], ":", color="grey")
-    axis.plot(confidence, accuracy, color=COLOURS[3])
-    axis.scatter(confidence, accuracy, 10 + 300 * images / images.max(), COLOURS[3], clip_on=False)
+    axis.plot(confidence, accuracy, color=_INK)
+    axis.scatter(confidence, accuracy, 10 + 300 * images / images.max(), _INK, clip_on=False)
     axis.set(xlabel="confidence (a dot's area shows its images)", ylabel="accuracy", xlim=(0, 1), ylim=(0, 1))
     return data_address(figure)
 
@@ -64,13 +65,13 @@ def reliability_plot(bins: list[dict[str, float]]) -> str:
 def feature_plot(features: np.ndarray, labels: np.ndarray, classes: list[str]) -> str:
     points = tsne(features)
     figure, axis = _canvas()
-    present = np.unique(labels)
-    dots = [axis.scatter(*points[labels == label].T, 9, COLOURS[label % len(COLOURS)]) for label in present]
+    present, colours = np.unique(labels), class_colours(classes)
+    dots = [axis.scatter(*points[labels == label].T, 9, colours[classes[label]]) for label in present]
     figure.legend(
         dots[:16],
         [classes[label][:20] for label in present[:16]],
         loc="outside lower center",
-        ncols=4,
+        ncols=3,
         frameon=False,
         fontsize=9,
     )

@@ -1,6 +1,7 @@
 """The model card, rendered from the record of the run that made the model."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from ..artifacts.folder import looks_like_hub_id, model_classes
 from ..artifacts.record import read_record
 from ..evaluation.metrics import percent
-from ..files import read_json
+from ..files import read_json, staged
 from ..text import markdown_text
+from .ownership import OTHER_CARD, README, is_our_card, seal_of
 
 _TEMPLATE = Path(__file__).with_name("card.md.jinja")
 _METRICS = {
@@ -49,19 +51,28 @@ def render_card(folder: Path, repository: str | None = None, title: str | None =
         custom_code="auto_map" in config,
         needs_timm=config.get("model_type") == "timm_wrapper",
         record=record,
+        outside=(record and record.outside) or {},
         splits=list(scores),
         split=split,
         start=start,
         recipe=yaml.safe_dump(record and record.recipe, sort_keys=False, default_flow_style=None, width=110).strip(),
     )
-    return str(ModelCard(f"---\n{metadata.to_yaml()}\n---\n\n{body}\n"))
+    card = str(ModelCard(f"---\n{metadata.to_yaml()}\n---\n\n{body}\n"))
+    return card + seal_of(card.encode())
+
+
+def write_card(folder: Path, repository: str | None) -> None:
+    readme = folder / README
+    name = OTHER_CARD if readme.exists() and not is_our_card(readme.read_bytes()) else README
+    with staged(folder / name) as draft:
+        draft.write_text(render_card(folder, repository), encoding="utf-8", newline="")
 
 
 def _eval_results(scores: dict[str, Any], split: str) -> list[EvalResult]:
     return [
         EvalResult(
             task_type="image-classification",
-            dataset_type=scores["dataset"],
+            dataset_type=re.sub(r"[^\w.-]+", "-", scores["dataset"], flags=re.ASCII),  # the Hub wants an id
             dataset_name=scores["dataset"],
             dataset_split=split,
             metric_type=kind,

@@ -1,8 +1,10 @@
 """One ONNX file with a variable batch, checked against torch as it is written."""
 
+import json
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -18,6 +20,10 @@ from .onnx_tuning import drop_notes, read_grey_once, store_in_float16
 
 TOLERANCE, FP16_TOLERANCE = 1e-3, 1e-2  # on probabilities
 _MOST_BYTES = 2**31  # protobuf's limit
+_USE = (
+    "pixel_values: float32 [batch, 3, height, width], RGB face crops, resized, rescaled and normalised as the "
+    "metadata's preprocessor_config says. logits: [batch, classes], in id2label's order; a softmax gives scores."
+)
 
 
 class _Logits(nn.Module):
@@ -29,8 +35,11 @@ class _Logits(nn.Module):
         return self.model(pixel_values).logits
 
 
-def write_onnx(backend: TorchBackend, path: Path, fp16: bool = False) -> float:
-    """Write `pixel_values -> logits`, and return the largest difference from torch's probabilities."""
+def write_onnx(backend: TorchBackend, path: Path, processor: dict[str, Any], fp16: bool = False) -> float:
+    """Write `pixel_values -> logits`, and return the largest difference from torch's probabilities.
+
+    The file's metadata names the classes and holds the `processor`'s settings, so that it can be used alone.
+    """
     if sum(weight.nbytes for weight in backend.model.parameters()) >= _MOST_BYTES:
         raise MimicError("the model is over the 2 GB that one ONNX file can hold")
     photo = decode(sample_photo())
@@ -56,6 +65,9 @@ def write_onnx(backend: TorchBackend, path: Path, fp16: bool = False) -> float:
     if fp16:
         store_in_float16(exported.graph)
     drop_notes(exported)
+    described = {"id2label": dict(enumerate(backend.classes)), "preprocessor_config": processor}
+    onnx.helper.set_model_props(exported, {key: json.dumps(value) for key, value in described.items()})
+    exported.doc_string = _USE
     onnx.save(exported, path)
     session = open_session(path, threads=0)
     difference = 0.0

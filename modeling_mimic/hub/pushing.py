@@ -1,6 +1,7 @@
 """Publishing a model to the Hub."""
 
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,9 +16,17 @@ class Pushed:
 
 
 def push(
-    model: str | Path, repository: str, public: bool = False, dry_run: bool = False, token: str | None = None
+    model: str | Path,
+    repository: str,
+    public: bool = False,
+    dry_run: bool = False,
+    token: str | None = None,
+    outside: Sequence[str | Path] = (),
 ) -> Pushed:
-    """Upload a fresh export in one commit. A public repository, new or not, needs `public=True`."""
+    """Upload a fresh export in one commit. A public repository, new or not, needs `public=True`.
+
+    `dry_run` only lists the files, and `outside` is as for `export`.
+    """
     require_valid_id(repository)
     source = locate(model)
     if not dry_run:
@@ -25,6 +34,6 @@ def push(
     from .exporting import export
 
     with tempfile.TemporaryDirectory() as scratch:
-        folder = export(source, Path(scratch) / "export", repository)
-        files = {file.name: file.stat().st_size for file in published_files(folder)}
+        folder = export(source, Path(scratch) / "export", repository, outside=outside)
+        files = {name: file.stat().st_size for name, file in published_files(folder).items()}
         return Pushed(files, None if dry_run else upload(folder, repository, public, token, "Upload model"))

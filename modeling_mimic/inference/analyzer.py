@@ -3,7 +3,7 @@
 import functools
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import groupby
 from numbers import Real
@@ -71,9 +71,13 @@ class Analyzer:
 
         With `boxes`, each [x, y, width, height] in pixels, return one scored face for each, in their order.
         """
-        photo = self._read(image)
-        picture = self._locate(Result(""), photo) if boxes is None else self._in_boxes(photo, boxes)
-        return self._scorer.labelled(self._scorer.classify([picture])[0]).faces
+        if boxes is None:
+            return self.result(image).faces
+        return self._scorer.scored(self._in_boxes(self._read(image), boxes)).faces
+
+    def result(self, image: ImageLike | Photo, source: str = "<image 0>") -> Result:
+        """As calling the analyzer, with all that a row of `predict --json` holds. `source` names the image there."""
+        return self._scorer.scored(self._locate(self._scorer.result(source), self._read(image)))
 
     def batch(self, images: Iterable[ImageLike]) -> list[list[Face]]:
         """Return each image's faces, using all threads. One that cannot be decoded raises `MimicError`."""
@@ -126,7 +130,7 @@ class Analyzer:
 
     def with_pictures(
         self, inputs: Iterable[Input], smoothing: float = 0.0, span: Span | None = None
-    ) -> Iterator[tuple[Result, Photo | None]]:
+    ) -> Generator[tuple[Result, Photo | None], None, None]:
         """As `run`, with the picture that each result is about, unless that is a frame of a file."""
         _checked(smoothing)
         for kind, group in groupby(inputs, key=lambda item: item.kind):
@@ -136,7 +140,7 @@ class Analyzer:
             for item in group:
                 yield from (self._video if kind == "video" else self._camera)(item, smoothing, span or Span())
 
-    def _read(self, image: ImageLike) -> Photo:
+    def _read(self, image: ImageLike | Photo) -> Photo:
         try:
             return read_photo(image, self._bgr)
         except MimicError as error:

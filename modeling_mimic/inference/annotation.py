@@ -25,11 +25,13 @@ if TYPE_CHECKING:
 class Annotator:
     """When `resuming`, a copy that is already there is not made a second time."""
 
-    def __init__(self, folder: Path, span: Span | None = None, threads: int = 1, resuming: bool = False) -> None:
+    def __init__(
+        self, folder: Path, span: Span | None = None, threads: int = 1, resuming: bool = False, timelines: bool = True
+    ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._span, self._threads, self._resuming = folder, span or Span(), threads, resuming
         self._video: tuple[FileCopy | CameraCopy, VideoTotals] | None = None
-        self._open = ExitStack()
+        self._open, self._timelines = ExitStack(), timelines
         self.written: list[Path] = []  # the last source's files
 
     def __enter__(self) -> Self:
@@ -55,6 +57,10 @@ class Annotator:
                 with self._new_file(Path(result.source).stem, ".jpg") as draft:
                     draw_faces(photo, result.faces).save(draft, "JPEG", quality=92)
 
+    def cut_short(self) -> None:
+        """End the video's copy with the last result, and not where the video does."""
+        self._finish_video(whole=False)
+
     def _begin_video(self, result: Result, photo: Photo | None) -> None:
         from .video.copying import CameraCopy, FileCopy
 
@@ -64,7 +70,7 @@ class Annotator:
         copy = CameraCopy(draft, photo.size) if photo else FileCopy(result.source, draft, self._span, self._threads)
         self._video = self._open.enter_context(closing(copy)), VideoTotals(result.source)
 
-    def _finish_video(self) -> None:
+    def _finish_video(self, whole: bool = True) -> None:
         if self._video is None:
             return
         from .summary.timeline import save_timeline
@@ -72,9 +78,10 @@ class Annotator:
         (copy, totals), self._video = self._video, None
         with writing(self._folder):
             with self._open:
-                copy.finish()
-            with self._new_file(f"{self.written[0].stem}-timeline", ".png") as draft:
-                save_timeline(totals.finished(), draft)
+                copy.finish(None if whole else totals.finished().end)
+            if self._timelines:
+                with self._new_file(f"{self.written[0].stem}-timeline", ".png") as draft:
+                    save_timeline(totals.finished(), draft)
 
     @contextmanager
     def _new_file(self, stem: str, suffix: str) -> Iterator[Path]:

@@ -20,7 +20,7 @@ def draw_faces(photo: Photo, faces: list[Face]) -> Image.Image:
         text = " ".join(filter(None, [f"#{face.track}" if face.track else "", *face.reading()]))
         text_width = canvas.textlength(" ".join(text.splitlines()), _font(size))
         left, top = max(min(x, picture.width - text_width - 4), 0), max(y - size - 4, 0)
-        canvas.rectangle((x, y, x + width, y + height), outline=colour, width=max(size // 6, 1))
+        canvas.rectangle((x, y, x + width, y + height), outline=colour, width=max(size // 6, 2))
         canvas.rectangle((left, top, left + text_width + 4, top + size + 4), fill=colour)
         canvas.text((left + 2, top), text, ink_on(colour), _font(size))
     return picture

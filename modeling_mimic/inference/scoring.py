@@ -77,3 +77,6 @@ class Scorer:
         if result.faces:
             result.status = "ok"
         return result
+
+    def scored(self, picture: Picture) -> Result:
+        return self.labelled(self.classify([picture])[0])

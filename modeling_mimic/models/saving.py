@@ -1,13 +1,14 @@
 """Saving a model in the form that `pipeline` loads without this package."""
 
 import copy
+import shutil
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ..artifacts.folder import ONNX_FILE, RECORD_FILE
+from ..artifacts.folder import ONNX_FILE, RECORD_FILE, WEB_ONNX_FILE
 from ..artifacts.membership import FORMAT_1_FILE, MEMBERSHIP_FILE
 from ..artifacts.record import Calibration
 from ..files import writing
@@ -28,10 +29,17 @@ def save_published(
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         # They would be taken for this model's.
-        for outdated in (ONNX_FILE, RECORD_FILE, MEMBERSHIP_FILE, FORMAT_1_FILE):
+        for outdated in (ONNX_FILE, WEB_ONNX_FILE, RECORD_FILE, MEMBERSHIP_FILE, FORMAT_1_FILE):
             (folder / outdated).unlink(missing_ok=True)
         spec.publish(model, spec, weights, folder)
         spec.preprocessing.save(folder)
+        share_weights(folder)
+
+
+def share_weights(folder: Path) -> None:
+    """safetensors writes files that only their owner may read."""
+    for file in folder.glob("*.safetensors"):
+        shutil.copymode(folder / "config.json", file)
 
 
 def published_config(model: Any) -> Any:

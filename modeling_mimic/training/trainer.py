@@ -43,6 +43,7 @@ from .machine.sharding import set_up_sharding, under_its_own_class
 from .objectives import MSCL, Batch, Objective, Setting
 from .optim.optimization import Optimization, unwrapped
 from .passes import TrainingPass, is_projection
+from .publishing import save_in_full
 
 logger = logging.getLogger(__name__)
 
@@ -52,7 +53,8 @@ class MSCLTrainer(Trainer):
 
     The model is any transformers or timm image classifier. The data sets are `datasets.Dataset`s with an image column,
     a `label` column and, for soft labels, `votes`. `processing_class`, a stock image processor, gives the input size,
-    mean and deviation; by default they are those of the model's checkpoint.
+    mean and deviation; by default they are those of the model's checkpoint. `test_dataset` is scored only when the
+    model is saved or pushed, for its card.
     """
 
     loss_is_scaled_for_ga = False  # our losses are means, so the Trainer must divide by the accumulation
@@ -69,6 +71,7 @@ class MSCLTrainer(Trainer):
         optimization: Optimization | None = None,
         class_balance: float = 0.0,
         spec: ModelSpec | None = None,
+        test_dataset: Any = None,
         **kwargs: Any,
     ) -> None:
         args = args or MSCLConfig("trainer_output")
@@ -91,6 +94,7 @@ class MSCLTrainer(Trainer):
             train_faces = train_faces.trainable()
         if isinstance(train_faces, FaceSet) and not len(train_faces):
             raise MimicError("there are no images to train on")
+        self.test_dataset = self._faces(test_dataset)
         for name in self.spec.unused:  # DDP refuses trainable weights that get no gradient
             model.get_parameter(name).requires_grad_(False)
         with torch.random.fork_rng([]):  # the Trainer seeds only later
@@ -99,6 +103,7 @@ class MSCLTrainer(Trainer):
         self._pass = TrainingPass(model, self.spec, head)
         with _without_stock_pushes(args):
             super().__init__(model, args, train_dataset=train_faces, eval_dataset=eval_faces, **kwargs)
+        self.given_optimizer = bool(self.optimizer or kwargs.get("optimizer_cls_and_kwargs"))  # type: ignore[has-type]
         tune_convolutions(model, args.device, channels_last=not self.is_fsdp_enabled)  # FSDP needs contiguous weights
         self._adopt(self._new_layout())
         self.objective.prepare(Setting(classes_of(model), args.device, self._pass.run_frozen))
@@ -256,12 +261,12 @@ class MSCLTrainer(Trainer):
         return {unwrapped(name): value.contiguous() for name, value in gathered.items()}
 
     def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
-        """Save the model in the form that `pipeline` loads without this package."""
+        """Save what `mimic-fer export` would: the form that `pipeline` loads, its record, card and ONNX file."""
         folder = Path(output_dir or self.args.output_dir)
         if _internal_call:
             self._save_for_resuming(folder)
             return
-        self.publish_to(folder)
+        save_in_full(self, folder)
         if self.args.push_to_hub:
             self.push_to_hub()
 
@@ -332,12 +337,12 @@ class MSCLTrainer(Trainer):
         return metrics
 
     def push_to_hub(self, commit_message: str = "Upload model", token: str | None = None, **_: Any) -> str | None:
-        """Upload weights, config and processor in one commit. Public only if `hub_private_repo` is False."""
+        """Upload what `mimic-fer push` would, in one commit. Public only if `hub_private_repo` is False."""
+        repository = self.args.hub_model_id or Path(self.args.output_dir).absolute().name
         with tempfile.TemporaryDirectory() as folder:
-            self.publish_to(Path(folder))
+            save_in_full(self, Path(folder), repository)
             if not self.is_world_process_zero():
                 return None
-            repository = self.args.hub_model_id or Path(self.args.output_dir).absolute().name
             public = self.args.hub_private_repo is False
             return upload(Path(folder), repository, public, token or self.args.hub_token, commit_message)
 

@@ -13,7 +13,7 @@ from matplotlib.ticker import AutoLocator, FuncFormatter, MultipleLocator
 from ..palette import UNREADABLE, class_colours
 from .totals import Person, VideoTotals
 
-MOST_PEOPLE = 40  # those readable for longest are drawn
+_MOST_PEOPLE = 40  # those readable for longest are drawn
 _MOST_WITH_SCORES, _MOST_IN_LEGEND = 4, 16
 _DPI, _STRIP, _GAP, _SCORES, _THUMBNAIL = 120, 0.26, 0.1, 0.9, 0.45  # inches
 _NARROWEST = 1 / 150  # of the plot, for a person's appearance
@@ -23,11 +23,11 @@ _HATCHED = {"facecolor": UNREADABLE, "edgecolor": "#777777", "hatch": "////", "l
 
 def save_timeline(video: VideoTotals, path: Path, with_thumbnails: bool = False, width: float = 10) -> None:
     """`width` is in inches; the text keeps its size, so a narrow plot suits a narrow screen."""
-    tracks, colours = _drawn(video), class_colours(video.classes)
+    tracks, colours = longest_readable(video), class_colours(video.classes)
     strip = _THUMBNAIL if with_thumbnails else _STRIP
     scores = _SCORES if len(tracks) <= _MOST_WITH_SCORES else 0
     lane = strip + _GAP + (scores and scores + 2 * _GAP)
-    figure = Figure(figsize=(width, 1.2 + 7 / width + lane * max(len(tracks), 1)), dpi=_DPI, layout="constrained")
+    figure = Figure(figsize=(width, 1.0 + 5 / width + lane * max(len(tracks), 1)), dpi=_DPI, layout="constrained")
     axis = figure.subplots()
     for place, track in enumerate(tracks):
         _draw_strip(axis, video, video.people[track], place * lane, strip, colours)
@@ -46,24 +46,24 @@ def save_timeline(video: VideoTotals, path: Path, with_thumbnails: bool = False,
     handles = [*(Patch(color=colour) for _, colour in shown), Patch(**_HATCHED)]  # type: ignore[arg-type]
     names = [*(name[:24] for name, _ in shown), "unreadable"]
     legend = figure.legend(
-        handles, [" "] * len(names), loc="outside lower center", ncols=int(width / 1.8) + 1, frameon=False
+        handles, [" "] * len(names), loc="outside lower center", ncols=round(width / 1.9), frameon=False
     )
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set(text=name, parse_math=False)
     figure.savefig(path, format="png")
 
 
-def _drawn(video: VideoTotals) -> list[int]:
+def longest_readable(video: VideoTotals) -> list[int]:
     seconds = {track: person.bins.total(len(video.classes)).readable for track, person in video.people.items()}
-    return sorted(sorted(filter(seconds.get, seconds), key=lambda track: -seconds[track])[:MOST_PEOPLE])
+    return sorted(sorted(filter(seconds.get, seconds), key=lambda track: -seconds[track])[:_MOST_PEOPLE])
 
 
 def _title(video: VideoTotals, drawn: int, with_scores: bool, width: float) -> str:
     if not drawn:
         return "No face could be read"
-    who = "Each person" if drawn == len(video.people) else f"The {drawn} of {len(video.people)} people read for longest"
-    parts = [f"{who}: the label over time" if width > 7 else who, *["scores stacked below it"] * with_scores]
-    return (", with the " if width > 7 else ",\nwith the ").join(parts)
+    parts = ["The label over time", *["and below it the scores, stacked"] * with_scores]
+    parts += [f"of the {drawn} in {len(video.people)} read for longest"] * (drawn < len(video.people))
+    return (", " if width > 7 else ",\n").join(parts)
 
 
 def _draw_strip(

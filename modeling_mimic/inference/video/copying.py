@@ -40,10 +40,11 @@ class FileCopy:
         self._write_until((result.time or 0) - SLACK / 20)
         self._faces = result.faces
 
-    def finish(self) -> None:
-        self._write_until(math.inf)
+    def finish(self, end: float | None) -> None:
+        end = end or self._span.end or math.inf
+        self._write_until(end - SLACK)
         for sound in self._sounds:
-            sound.finish(math.inf if self._span.end is None else self._span.end - self._start)
+            sound.finish(end - self._start)
 
     def close(self) -> None:
         self._files.close()
@@ -65,8 +66,8 @@ class CameraCopy:
         if photo:
             self._writer.write(np.asarray(draw_faces(photo, result.faces)), result.time or 0)
 
-    def finish(self) -> None:
-        pass
+    def finish(self, end: float | None) -> None:
+        """Every frame was written as it came."""
 
     def close(self) -> None:
         self._writer.close()

@@ -101,7 +101,10 @@ def claimed(output: Path, identity: Identity) -> Iterator[None]:
         if (stored := Identity.load(output)) is None:
             identity.save(output)
         elif changed := identity.differences(stored):
-            raise MimicError(f"{output} holds an unfinished run whose {changed[0]} differs; choose another --output")
+            own = f", or go on with its own, {output / 'recipe.yaml'}" * (changed == ["recipe"])
+            raise MimicError(
+                f"{output} holds an unfinished run whose {changed[0]} differs; choose another --output{own}"
+            )
         yield
 
 

@@ -7,23 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.special import softmax
 
-from ...artifacts.folder import RECORD_FILE, is_embedded
+from ...artifacts.folder import RECORD_FILE
 from ...artifacts.membership import Membership, save_membership
-from ...artifacts.record import FORMAT, Calibration, Round, RunRecord, Scores, TrainingData
+from ...artifacts.record import Calibration, Round, RunRecord, Scores
 from ...data.face_set import FaceSet
 from ...data.reading import Reading
 from ...data.splits import with_validation
 from ...data.streaming import ImageStream
-from ...environment import describe_environment
 from ...evaluation.calibration import MIN_IMAGES, fit_calibration
-from ...evaluation.metrics import score, summarise
-from ...files import staged
+from ...files import clear_drafts, staged
 from ...labels import positions
 from ..machine.memory import reuse_freed_memory
 from ..machine.precision import trains_on_cpu
 from ..machine.ranks import at_each_ranks_own_pace, join_ranks
+from ..recording import record_of, round_of, scores_of
 from ..trainer import MSCLTrainer
 from .assembly import build_trainer, checked_input_size
 from .data import held_out, load_data, training_faces
@@ -77,7 +75,7 @@ def run_prepared(run: PreparedRun, output: Path) -> RunRecord:
         rounds = [_train(first)]
         rounds += [_train(_trainer_for_round(run, output, index)) for index in range(1, recipe.data.reshuffles)]
         kept = max(range(len(rounds)), key=lambda index: rounds[index].summary.validation_accuracy or 0)
-        record = _record(recipe, rounds, kept)
+        record = record_of(rounds[kept].trainer, recipe.as_dict(), [each.summary for each in rounds], kept)
         if isinstance(run.data, FaceSet) and recipe.objective.needs_labels:
             record.calibration = _calibrate(recipe, rounds[kept])
             test = held_out(recipe, run.data, "test")
@@ -110,37 +108,13 @@ def _membership(run: PreparedRun, trainer: MSCLTrainer, index: int) -> Membershi
 
 
 def _train(trainer: MSCLTrainer) -> _Trained:
-    seconds = trainer.train(resume_from_checkpoint=True).metrics["train_runtime"]
-    shown = ("step", "loss", "eval_loss", "eval_accuracy")
-    history = [{key: round(entry[key], 4) for key in shown if key in entry} for entry in trainer.state.log_history]
-    summary = Round(
-        steps=trainer.state.global_step,
-        seconds_since_last_start=round(seconds, 1),
-        history=[entry for entry in history if len(entry) > 1],
-    )
+    trainer.train(resume_from_checkpoint=True)
+    summary = round_of(trainer)
     if trainer.eval_dataset is None:
         return _Trained(trainer, summary)
     logits, _, metrics = trainer.predict(trainer.eval_dataset, metric_key_prefix="validation")
     figures = {key: metrics[key] for key in ("validation_accuracy", "validation_loss") if key in metrics}
     return _Trained(trainer, summary.model_copy(update=figures), logits)
-
-
-def _record(recipe: Recipe, rounds: list[_Trained], kept: int) -> RunRecord:
-    """Describe the run for the model's card. The record is published, so it holds no local path."""
-    sections = recipe.as_dict()
-    for section, key in (("model", "start"), ("objective", "teacher")):
-        source = sections[section].get(key)
-        if source and not is_embedded(source) and Path(source).exists():
-            sections[section][key] = "a local checkpoint"
-    trainer = rounds[kept].trainer
-    train, data = trainer.train_dataset, TrainingData(dataset="a stream")
-    if isinstance(train, FaceSet):
-        described = {key: train.info[key] for key in ("dataset", "label_rule", "crop", "crop_reason", "sources")}
-        data = TrainingData(**described, train_images=len(train), skipped_files=len(train.info["skipped"]))
-    environment = describe_environment()
-    environment["hardware"] |= {"processes": trainer.args.world_size, "precision": trainer.precision}
-    summaries = [each.summary for each in rounds]
-    return RunRecord(format=FORMAT, recipe=sections, data=data, **environment, rounds=summaries, kept_round=kept)
 
 
 def _calibrate(recipe: Recipe, kept: _Trained) -> Calibration | None:
@@ -161,14 +135,8 @@ def _scores(kept: _Trained, test: FaceSet, calibration: Calibration | None) -> d
         ("validation", trainer.eval_dataset, kept.validation_logits),
         ("test", test, test_logits),
     ):
-        if logits is None:
-            continue
-        logits = (logits + np.array(calibration.offsets)) / calibration.temperature if calibration else logits
-        scores[split] = score(softmax(logits, axis=1), part, trainer.train_dataset.marks())
-        if calibration and calibration.lift and any(calibration.lift):
-            unlifted = softmax(logits - np.array(calibration.lift) / calibration.temperature, axis=1)
-            figures = summarise(unlifted, part.labels)
-            scores[split]["without_lift"] = {key: figures[key] for key in ("accuracy", "mean_recall")}
+        if logits is not None:
+            scores[split] = scores_of(logits, part, trainer.train_dataset.marks(), calibration)
     return scores
 
 
@@ -178,6 +146,7 @@ def _finish(trainer: MSCLTrainer, record: RunRecord, membership: Membership, out
         trainer.publish_to(output)  # takes part in gathering sharded weights, and writes nothing
     else:
         shutil.rmtree(output / "model", ignore_errors=True)  # from a try that was killed just before its results
+        clear_drafts((output / "model").resolve())
         with staged(output / "model") as draft:
             trainer.publish_to(draft, record.calibration)
             if membership:

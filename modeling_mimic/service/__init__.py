@@ -1,0 +1,1 @@
+"""The analyzer over HTTP, and what the demo shares with it."""
