@@ -81,10 +81,14 @@ def an_hour(args: argparse.Namespace, folder: Path) -> dict[str, dict[str, float
         outputs = ("--output", folder / f"{name}.csv", "--summary", folder / f"{name} people.csv")
         figures[f"predict --summary, {name}"] = command("predict", video, *outputs, cache=folder)
         figures[f"summarise, {name}"] = command("summarise", outputs[1], "--output", folder / name, cache=folder)
-    figures["--resume at the end, 60 minutes"] = command("predict", hour, *outputs[:2], "--resume", cache=folder)
+    figures["predict --resume, at the end of 60 minutes"] = command(
+        "predict", hour, *outputs[:2], "--resume", cache=folder
+    )
     large = repeated(film(folder / "group.mp4", panning(decode(args.group), 250), 25), folder / "large.mp4", 360)
     for name, video in (("320x240", hour), ("1080p", large)):
-        figures[f"the first row from --start 59:58, {name}"] = {"seconds": median_seconds(_first_row(video), 3)}
+        figures[f"predict --start 59:58, an hour of {name}, to the first row"] = {
+            "seconds": median_seconds(_first_row(video), 3)
+        }
     return figures
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from .importing import after_import
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # ONNX Runtime reads this as it is imported, by us or by another library; else it stores a device id.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -42,6 +42,7 @@ _EXPORTS = {
     "hub.pushing": ["push"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

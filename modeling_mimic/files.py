@@ -4,7 +4,6 @@ import glob
 import json
 import os
 import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,7 +36,7 @@ def walk(folder: str | Path, strays: list[str] | None = None, _above: tuple[str,
             strays.append(entry.path)
 
 
-def suffix(path: str | Path) -> str:
+def suffix(path: str | os.PathLike[str]) -> str:
     return os.path.splitext(path)[1].lower()
 
 
@@ -52,7 +51,7 @@ def require_empty(folder: Path) -> None:
 
 def draft_of(target: Path) -> Path:
     """Return a hidden name to write under. It ends as the target does, and fits wherever that name does."""
-    return target.with_name(f".partial-{uuid.uuid4().hex[:8]}-{target.name[-_DRAFT_ENDING:]}")
+    return target.with_name(f".partial-{os.urandom(4).hex()}-{target.name[-_DRAFT_ENDING:]}")
 
 
 def clear_drafts(target: Path) -> None:

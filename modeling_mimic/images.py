@@ -56,12 +56,13 @@ def open_image(source: str | os.PathLike[str] | bytes) -> Image.Image:
             raise MimicError("the file is empty")
         if head.startswith(b"version https://git-lfs"):
             raise MimicError("the file is a Git LFS pointer, not an image; run `git lfs pull`")
-        formats: tuple[str, ...] = _FORMATS
+        # The likeliest first, since Pillow imports all of its formats on meeting one that it has not loaded.
+        formats = sorted(_FORMATS, key=lambda name: isinstance(source, bytes) or suffix(source) != f".{name.lower()}")
         if head[4:8] == b"ftyp" and head[8:11] != b"avi":
             import pillow_heif
 
             pillow_heif.register_heif_opener()
-            formats = ("HEIF", "AVIF")
+            formats = ["HEIF", "AVIF"]
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
             image = Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=formats)
     except UnidentifiedImageError as error:

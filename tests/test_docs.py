@@ -13,6 +13,7 @@ from modeling_mimic.cli import build_parser
 from modeling_mimic.cli.arguments import overrides
 from modeling_mimic.labels import EXPRESSIONS
 from modeling_mimic.training.runs.recipe import load_recipe
+from tools.reference import PAGE, reference
 
 from .support import ROOT, noise, save, write_class_folders, write_video
 
@@ -51,18 +52,22 @@ def workspace(tmp_path, monkeypatch, portrait, hub, small_vit):
         hub.add(name, False, {file.name: file.read_bytes() for file in small_vit.iterdir()})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", pages(), ids=lambda page: page.name)
 def test_examples_run(page, workspace, cli):
-    for language, block in re.findall(r"```(bash|python)\n(.*?)```", page.read_text(), flags=re.DOTALL):
+    blocks = re.findall(r"```(bash|python)\n(.*?)```", page.read_text(), flags=re.DOTALL)
+    if page.name == "README.md":  # its table of jobs
+        blocks += [("bash", line) for line in re.findall(r"`([^`\n]*mimic-fer [^`\n]+)`", page.read_text())]
+    for language, block in blocks:
         if language == "python":
-            exec(block, {})
+            exec(block, {"__name__": "__main__"})
         for command in commands(block) if language == "bash" else []:
             args = build_parser().parse_args(command)
             if command[0] in ("train", "study"):
                 load_recipe(args.recipe, overrides(args))
                 command += ["--max-steps", "1", "--set", "training.batch_size=2"]
-            # Studies, pre-training and the demo are slow or endless; they are parsed here and run in their own tests.
-            if command[0] not in ("study", "demo") and "mae" not in " ".join(command):
+            # Studies, pre-training and servers are slow or endless; they are parsed here and run in their own tests.
+            if command[0] not in ("study", "demo", "serve") and not re.search("mae|paper", " ".join(command)):
                 status, _, error = cli(*command)
                 assert status == 0, (command, error)
 
@@ -71,7 +76,16 @@ def test_examples_run(page, workspace, cli):
 def test_tables_are_the_recorded_results_and_links_resolve(page):
     text = page.read_text()
     assert rendered(text) == text
-    assert [link for link in re.findall(r"\]\(([^)#]+)", text) if not (page.parent / link).exists()] == []
+    for file, _, heading in (link.partition("#") for link in re.findall(r"\]\(([^)]+)\)", text)):
+        target = page.parent / file if file else page
+        titles = re.findall(r"(?m)^#+ (.*)", target.read_text()) if heading else [""]
+        assert target.exists() and heading in [
+            re.sub(r"[^\w -]", "", each).replace(" ", "-").lower() for each in titles
+        ]
+
+
+def test_the_reference_is_that_of_the_code():
+    assert PAGE.read_text() == reference(), "run: python -m tools.reference"
 
 
 def test_the_oldest_versions_are_those_that_the_package_allows():

@@ -31,15 +31,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     inspect = actions.add_parser("inspect", help="show the splits, subjects, classes, crop, skipped files and copies")
     convert = actions.add_parser("convert", help="write a `datasets` folder or Parquet files")
     for action in (inspect, convert):
-        action.add_argument("path", metavar="PATH|HUB_ID")
+        action.add_argument("path", metavar="PATH|HUB_ID", help="the data set")
         action.add_argument("--dataset", metavar="NAME", help=DATASET_HELP)
         action.add_argument("--size", type=int, default=224, help="largest side to keep (default: 224)")
         add_crop_argument(action)
         add_reading_arguments(action)
-    inspect.add_argument("--json", action="store_true")
+    inspect.add_argument("--json", action="store_true", help="print JSON")
     inspect.add_argument("--sheet", type=Path, metavar="F.png", help="save a contact sheet")
-    convert.add_argument("--output", required=True, type=Path, metavar="DIR")
-    convert.add_argument("--parquet", action="store_true")
+    convert.add_argument("--output", required=True, type=Path, metavar="DIR", help="a new folder")
+    convert.add_argument("--parquet", action="store_true", help="write Parquet files")
 
 
 def run(args: Namespace) -> None:

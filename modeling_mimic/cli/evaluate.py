@@ -11,7 +11,7 @@ from .arguments import DATASET_HELP, MODEL_HELP, add_crop_argument, add_reading_
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("models", nargs="+", metavar="MODEL", help=f"{MODEL_HELP}; several are compared")
     parser.add_argument("--data", required=True, action="append", metavar="PATH|HUB_ID", help="repeat it to score each")
-    parser.add_argument("--output", required=True, type=Path, metavar="DIR")
+    parser.add_argument("--output", required=True, type=Path, metavar="DIR", help="a new folder")
     parser.add_argument("--dataset", action="append", default=[], metavar="NAME", help=DATASET_HELP)
     parser.add_argument(
         "--split",

@@ -1,5 +1,6 @@
 """Find the faces in photos, folders, videos or a camera, and score their expressions."""
 
+import gc
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -39,6 +40,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from .predicting import predict
-
+    # Looking for garbage among the imported modules, now and at exit, would be an eighth of a first photo's time.
+    gc.disable()
+    try:
+        from .predicting import predict
+    finally:
+        gc.freeze()
+        gc.enable()
     return predict(args)

@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--grid", action="extend", nargs="+", default=[], metavar="KEY=A,B", help="try every combination"
     )
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0], metavar="SEED")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0], metavar="SEED", help="a run for each (default: 0)")
     parser.add_argument("--folds", type=int, metavar="K", help="cross-validate; subjects and copies stay in one fold")
     parser.add_argument("--test", action="store_true", help="show test scores too, for reporting")
 

@@ -12,15 +12,26 @@ LANDMARKS = ("right_eye", "left_eye", "nose", "mouth_right", "mouth_left")  # th
 
 @dataclass
 class Face:
-    box: list[int]  # x, y, width, height in the upright, full-size image
-    track: int | None = None  # the person's id within a video
-    label: str | None = None  # None, as are the scores, where the face is unreadable
+    """One face. The cascade gives no landmarks or pose, and a picture that is a crop no confidence either."""
+
+    box: list[int]
+    """x, y, width and height in the upright, full-size image."""
+    track: int | None = None
+    """The person's id within one video, from 1."""
+    label: str | None = None
+    """The likeliest class; None where the face is unreadable."""
     scores: dict[str, float] | None = None
-    unreadable: str | None = None  # why: too_small, outside_frame, not_upright, turned_away or unclear
-    confidence: float | None = None  # the detector's, 0 to 1
-    landmarks: list[list[float]] | None = None  # x and y of each of LANDMARKS
-    yaw: float | None = None  # degrees, positive when the nose points to the right of the upright face's picture
-    roll: float | None = None  # degrees, clockwise
+    """Each class's probability; None where the face is unreadable."""
+    unreadable: str | None = None
+    """Why it has no label: too_small, outside_frame, not_upright, turned_away or unclear."""
+    confidence: float | None = None
+    """The detector's, 0 to 1. The cascade's is n / (n + 8), for the n windows that agree."""
+    landmarks: list[list[float]] | None = None
+    """x and y of the person's right eye, left eye, nose, and right and left corner of the mouth."""
+    yaw: float | None = None
+    """Degrees, roughly; positive when the nose points to the right of the upright face's picture."""
+    roll: float | None = None
+    """Degrees, clockwise."""
 
     @classmethod
     def at(cls, found: Detection, width: int, height: int, stretch: float = 1.0) -> Self:
@@ -45,11 +56,20 @@ class Result:
     """One image or video frame."""
 
     source: str
+    """The file as it was named. An image in memory is named by its place, as `<image 0>`."""
     frame: int | None = None
-    time: float | None = None  # seconds from the video's start
-    status: str = "no_face"  # or ok, or error
+    """The frame's number in its video, from 0."""
+    time: float | None = None
+    """The frame's own time, in seconds from the first. For damage in a video, where it begins."""
+    status: str = "no_face"
+    """`ok` (it has a face, readable or not), `no_face` or `error`."""
     error: str | None = None
+    """What went wrong."""
     faces: list[Face] = field(default_factory=list)
+    """From left to right."""
     detector: str | None = None
+    """`yunet` or `cascade`; None for crops."""
     model: str | None = None
-    model_digest: str | None = None  # of its weights, since a name such as `nano` outlasts them
+    """The model as it was named."""
+    model_digest: str | None = None
+    """The first 12 digits of the SHA-256 of the weights' file. Scores change between releases, so keep it."""

@@ -41,6 +41,8 @@ class CircularLbp(nn.Module):
 
 
 class LbpCnnForImageClassification(GreyClassifier):
+    """The LBP CNN. It reads grey or RGB pixels in 0..1."""
+
     config_class = LbpCnnConfig
 
     def __init__(self, config: LbpCnnConfig) -> None:

@@ -77,6 +77,8 @@ class MimicEncoder(nn.Module):
 
 
 class MimicForImageClassification(PreTrainedModel):
+    """A plain ViT with a pooled head, which is published as a stock BEiT."""
+
     config_class = MimicConfig
     main_input_name = "pixel_values"
 

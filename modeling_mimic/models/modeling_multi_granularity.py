@@ -92,6 +92,8 @@ class XceptionBlock(nn.Module):
 
 
 class MultiGranularityForImageClassification(GreyClassifier):
+    """The multi-granularity model. It reads grey or RGB pixels in 0..1."""
+
     config_class = MultiGranularityConfig
 
     def __init__(self, config: MultiGranularityConfig) -> None:

@@ -58,6 +58,8 @@ class Objective:
 
 @dataclass(config=STRICT)
 class CrossEntropy(Objective):
+    """Cross-entropy against the labels or votes."""
+
     name: Literal["cross_entropy"] = "cross_entropy"
 
     def __call__(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
@@ -69,8 +71,11 @@ class MirrorConsistency(Objective):
     """Cross-entropy, and a penalty where a view and its mirror image get different scores."""
 
     weight: NotNegative = 2.0
-    share: Annotated[float, Field(gt=0, le=1)] = 0.5  # of a batch's views that also pass mirrored
-    after: Share = 0.0  # of the training; until then no view is mirrored, which is quicker
+    """Of the symmetric KL divergence between a pair's scores."""
+    share: Annotated[float, Field(gt=0, le=1)] = 0.5
+    """Of a batch's views that also pass mirrored."""
+    after: Share = 0.0
+    """The share of the training until which no view is mirrored, which is quicker."""
     name: Literal["mirror_consistency"] = "mirror_consistency"
 
     def most_views(self, batch_views: int) -> int:
@@ -91,11 +96,16 @@ class MSCL(Objective):
     """Cross-entropy plus the weighted contrastive term, whose set spans all ranks."""
 
     weight: NotNegative = 0.1
+    """Of the contrastive term."""
     temperature: Positive = 0.07
+    """Of the contrastive term."""
     threshold: Share = 0.5
+    """The largest distance between two views' labels at which they are a positive pair."""
     name: Literal["mscl"] = "mscl"
     head: Literal["dense", "linear", "none"] = "dense"
+    """The projection head: two layers, one, or the pooled features as they are."""
     projection_size: Count = 512
+    """The head's output width."""
 
     def projection_head(self, width: int) -> nn.Module:
         if self.head == "dense":
@@ -119,10 +129,14 @@ class Distillation(Objective):
     """
 
     teacher: str
+    """A model's folder or Hub id."""
     weight: Share = 0.5
+    """The share of the loss that the teacher's scores get; 0 for a bare encoder."""
     temperature: Positive = 2.0
+    """Softens both models' scores."""
     name: Literal["distillation"] = "distillation"
     feature_weight: NotNegative = 0.0
+    """Of the distance to the teacher's features."""
 
     @cached_property
     def _teacher(self) -> Teacher:

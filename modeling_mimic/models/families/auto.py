@@ -28,9 +28,13 @@ logger = logging.getLogger(__name__)
 
 @dataclass(config=STRICT, kw_only=True)
 class Auto(Family):
+    """Any transformers or timm image classifier or bare encoder."""
+
     name: Literal["auto"]
-    image_size: Annotated[int, Field(ge=8, le=1024)] | None = None  # None: the checkpoint's own
-    settings: dict[str, Any] = Field(default_factory=dict)  # of its config or, for timm, of its constructor
+    image_size: Annotated[int, Field(ge=8, le=1024)] | None = None
+    """The input's side; by default the checkpoint's own, or 224 where that is over 384."""
+    settings: dict[str, Any] = Field(default_factory=dict)
+    """Options of the checkpoint's config or, for timm, of its constructor."""
 
     def __post_init__(self) -> None:
         if self.start is None:

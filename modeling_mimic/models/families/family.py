@@ -23,7 +23,8 @@ class Family:
     classifies: ClassVar[bool] = True
     code_files: ClassVar[tuple[str, ...]] = ()  # published beside the weights, where transformers has no such model
 
-    start: str | None = None  # initial weights: a Hub id, a folder, or an embedded model's name
+    start: str | None = None
+    """The initial weights: a Hub id, a folder or an embedded model's name; by default, random ones."""
 
     def create(self, classes: list[str], grey: bool) -> PreTrainedModel:
         """Return a model with random weights. `grey` tells that the data has no colour."""

@@ -17,16 +17,24 @@ from .family import Family
 
 @dataclass(config=STRICT, kw_only=True)
 class LbpCnn(Family):
+    """Feng et al.'s CNN on local binary patterns."""
+
     model_classes: ClassVar = (LbpCnnForImageClassification,)
     code_files: ClassVar = ("grey_model.py", "configuration_lbp_cnn.py", "modeling_lbp_cnn.py")
 
     name: Literal["lbp_cnn"]
     image_size: int = 44
+    """The input's side, in pixels."""
     use_lbp: bool = True
+    """Without it, the network reads the grey image."""
     points: int = 6
+    """The paper's P: samples around each pixel, up to 24."""
     radius: float = 1.0
+    """The paper's R: their distance, in pixels."""
     channels: tuple[Count, ...] = (64, 128, 256, 512, 512)
+    """Each convolution block's channels."""
     hidden_size: Count = 512
+    """The dense layers' width."""
 
     def __post_init__(self) -> None:
         LbpCnnConfig(**self.config_options())

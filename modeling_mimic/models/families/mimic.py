@@ -30,13 +30,19 @@ _SHARED_WITH_BEIT = (
 
 @dataclass(config=STRICT, kw_only=True)
 class Mimic(Family):
+    """MIMIC's plain ViT."""
+
     model_classes: ClassVar = (MimicForImageClassification,)
 
     name: Literal["mimic"]
-    size: str = "base"  # without `start` only; a checkpoint brings its own
+    size: str = "base"
+    """tiny, small, base or large. It counts without `start` only; a checkpoint brings its own."""
     image_size: int = 224
+    """The input's side, in pixels."""
     drop_path_rate: float = 0.1
+    """The chance that the top layer is skipped; it falls to 0 at the bottom."""
     pooling: str = "mean"
+    """`mean` of the patches, or `class_token`."""
 
     def __post_init__(self) -> None:
         MimicConfig.of_size(self.size, **self.config_options("size"), patch_size=1 if self.start else 16)

@@ -18,17 +18,26 @@ from .family import Family
 
 @dataclass(config=STRICT, kw_only=True)
 class MultiGranularity(Family):
+    """Su et al.'s Mini-Xception with a detail image and region attention."""
+
     model_classes: ClassVar = (MultiGranularityForImageClassification,)
     code_files: ClassVar = ("grey_model.py", "configuration_multi_granularity.py", "modeling_multi_granularity.py")
 
     name: Literal["multi_granularity"]
     image_size: int = 112
+    """The input's side, in pixels."""
     use_detail: bool = True
+    """Sharpen with the detail image."""
     sigmas: tuple[float, ...] = (1.0, 2.0, 4.0)
+    """Of its three blurs, in pixels."""
     detail_weights: tuple[float, ...] = (0.5, 0.5, 0.25)
+    """Of the differences between neighbouring blurs."""
     use_regions: bool = True
+    """Weight regions by attention."""
     regions: int = 12
+    """The paper's N: 1, 4, 6, 8, 12 or 16."""
     hidden_size: Annotated[int, Field(ge=0)] = 512
+    """The dense layer's width; 0 removes it."""
 
     def __post_init__(self) -> None:
         MultiGranularityConfig(**self.config_options())

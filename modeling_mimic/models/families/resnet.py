@@ -17,11 +17,17 @@ from .family import Family
 
 @dataclass(config=STRICT, kw_only=True)
 class ResNet(Family):
+    """A stock ResNet of basic blocks, on grey."""
+
     name: Literal["resnet"]
     image_size: Annotated[int, Field(ge=16)] = 64
+    """The input's side, in pixels."""
     embedding_size: Count = 32
+    """The stem's channels."""
     hidden_sizes: tuple[Count, ...] = (32, 64, 128, 160)
+    """Each stage's channels."""
     depths: tuple[Count, ...] = (2, 2, 1, 1)
+    """Each stage's blocks."""
 
     def __post_init__(self) -> None:
         if not self.depths or len(self.depths) != len(self.hidden_sizes):

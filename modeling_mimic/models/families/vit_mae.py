@@ -25,15 +25,22 @@ _POSITIONS = ("vit.embeddings.position_embeddings", "decoder.decoder_pos_embed")
 
 @dataclass(config=STRICT, kw_only=True)
 class VitMae(Family):
+    """A ViT for masked pre-training."""
+
     model_classes: ClassVar = (ViTMAEForPreTraining,)
     classifies: ClassVar = False
 
     name: Literal["vit_mae"]
-    size: str = "base"  # this and the decoder's: without `start` only
+    size: str = "base"
+    """tiny, small, base or large. It counts without `start` only; a checkpoint brings its own."""
     decoder_hidden_size: Annotated[int, Field(ge=32, multiple_of=32)] = 512
+    """The decoder's width, without `start` only."""
     decoder_num_hidden_layers: Count = 8
+    """The decoder's layers, without `start` only."""
     image_size: int = 224
+    """The input's side, in pixels."""
     mask_ratio: float = 0.75
+    """The share of the patches that is hidden."""
 
     def __post_init__(self) -> None:
         vit_dimensions(self.size)

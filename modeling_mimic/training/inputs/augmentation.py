@@ -15,25 +15,46 @@ from .pixels import to_grey
 
 @dataclass(config=STRICT)
 class Augmentation:
+    """How the training images are varied."""
+
     views: Literal[1, 2] = 1
-    area: tuple[Positive, Positive] = (0.7, 1.1)  # of the image that a view covers
-    aspect: Positive = 1.0  # largest stretch
-    rotation: NotNegative = 15  # degrees
-    shift: Share = 0.04  # of the side, beyond the room that a smaller area leaves
+    """Views of each image in a batch."""
+    area: tuple[Positive, Positive] = (0.7, 1.1)
+    """The least and the most of the image that a view covers."""
+    aspect: Positive = 1.0
+    """The largest stretch."""
+    rotation: NotNegative = 15
+    """The largest turn, in degrees."""
+    shift: Share = 0.04
+    """The largest shift, as a share of the side, beyond the room that a smaller area leaves."""
     flip: Share = 0.5
-    jitter: Share = 1.0  # chance of the next four
+    """The chance of a mirror image."""
+    jitter: Share = 1.0
+    """The chance that brightness, contrast, saturation and hue are changed."""
     brightness: Share = 0.4
+    """The largest change of brightness."""
     contrast: Share = 0.4
+    """The largest change of contrast."""
     saturation: Share = 0.0
+    """The largest change of saturation."""
     hue: Share = 0.0
+    """The largest turn of the hue, as a share of the circle."""
     grey: Share = 0.0
-    dim: Share = 0.0  # chance of poor light: dark and noisy
+    """The chance that colour is dropped."""
+    dim: Share = 0.0
+    """The chance of poor light: dark and noisy."""
     blur: Share = 0.0
+    """The chance of a blur."""
     jpeg: Share = 0.0
+    """The chance of JPEG's loss."""
     erase: Share = 0.25
-    mix: Share = 0.25  # chance of Mixup or CutMix
+    """The chance that a square is painted over."""
+    mix: Share = 0.25
+    """The chance of Mixup or CutMix."""
     mix_alpha: Positive = 2.0
-    cutmix: Share = 0.5  # of the mixed samples
+    """The mixing share is drawn from Beta(alpha, alpha)."""
+    cutmix: Share = 0.5
+    """The share of the mixed samples that get CutMix."""
 
     def __call__(self, stored: Tensor, targets: Tensor, size: int) -> tuple[Tensor, Tensor]:
         """Turn [batch, side, side, channels] uint8 into [views x batch, channels, size, size] in 0..1, with labels."""

@@ -20,9 +20,14 @@ Group = dict[str, Any]  # an optimiser's group, whose `params` are names
 
 @dataclass(config=STRICT)
 class Optimization:
+    """The optimiser of an `MSCLTrainer`, whose rate and decay come from its arguments."""
+
     name: Literal["adamw", "muon", "sgd"] = "adamw"
-    layer_decay: Annotated[float, Field(gt=0, le=1)] = 0.8  # for each layer below the top, where the family has layers
-    momentum: Share = 0.9  # of SGD
+    """The optimiser."""
+    layer_decay: Annotated[float, Field(gt=0, le=1)] = 0.8
+    """The rate's factor for each layer below the top, where the family has layers."""
+    momentum: Share = 0.9
+    """Of SGD."""
 
     def groups(self, model: nn.Module, spec: ModelSpec, learning_rate: float, weight_decay: float) -> list[Group]:
         """The first group has the full rate, because its rate is the one that is logged."""

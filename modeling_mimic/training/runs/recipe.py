@@ -36,52 +36,85 @@ else:
 @dataclass(config=STRICT)
 class Data:
     labels: Literal["votes", "majority"] = "votes"
-    fer2013_share: Share = 0.0  # of a FER+ training image's votes, given to the label that FER2013 had for it
+    """Train on the shares of the votes, where there are any, or on the majority's label alone."""
+    fer2013_share: Share = 0.0
+    """The share of a FER+ training image's votes that goes to FER2013's own label for it."""
     class_balance: Share = 0.0
+    """0 keeps the data's frequencies; 1 draws every class equally often, as AffectNet needs."""
     crop: CropMode = "auto"
-    edition: Edition = 2  # 1 reads, crops and splits the data as release 0.1.0 did
+    """Whether to find and crop the faces first; `auto` does where they have room around them."""
+    edition: Edition = 2
+    """1 reads, crops and splits the data as release 0.1.0 did."""
     folds: Annotated[int, Field(ge=2)] | None = None
+    """Divide the training and validation images into this many folds, by subject."""
     fold: Annotated[int, Field(ge=0)] = 0
+    """The fold that is tested, from 0."""
     reshuffles: Count = 1
+    """Train this many times, each on another split of training and validation, and keep the best."""
     max_train_images: Count | None = None
-    max_eval_images: Count | None = None  # of each held-out split, for trial runs
+    """Train on a random sample of this size, for trial runs."""
+    max_eval_images: Count | None = None
+    """The same, of each held-out split."""
     stream: bool = False
+    """Stream the images for pre-training, and cache none. It needs `max_steps`."""
 
 
 @dataclass(config=STRICT)
 class Optimizer(Optimization):
     learning_rate: Positive = 5e-4
+    """The highest rate, at the top layer."""
     weight_decay: NotNegative = 0.05
+    """Of matrices and kernels only."""
     beta2: Share = 0.999
+    """AdamW's second momentum."""
     warmup: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    """The share of the steps over which the rate rises."""
     schedule: Literal["cosine", "linear", "constant_with_warmup"] = "cosine"
+    """How the rate falls after that."""
     clip: NotNegative = 0.0
+    """The largest norm of the gradient; 0 clips nothing."""
 
 
 @dataclass(config=STRICT)
 class Training:
     epochs: Positive = 30
-    min_steps: Annotated[int, Field(ge=0)] = 0  # so that a small data set still gets enough; setting `epochs` resets it
+    """Passes over the training images."""
+    min_steps: Annotated[int, Field(ge=0)] = 0
+    """So that a small data set still gets enough steps. Setting `epochs` resets it."""
     max_steps: Count | None = None
-    batch_size: Count = 128  # on each device
+    """Train for this many steps, whatever `epochs` says."""
+    batch_size: Count = 128
+    """Images in a step, on each device."""
     accumulation: Count = 1
+    """Batches whose gradients make one step."""
     seed: Annotated[int, Field(ge=0)] = 0
+    """Of the initial weights, the order and the augmentation."""
     keep: Literal["last", "best"] = "last"
-    checkpoint_steps: Count | None = None  # None: after each epoch, but not more often than each 100 steps
-    compile: bool | Literal["reduce-overhead", "max-autotune"] | None = None  # None: on a GPU
-    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"  # auto: the launcher's, or the fastest
-    views_per_pass: Annotated[int, Field(ge=3)] | None = None  # None: as many as fit the memory
+    """The last weights, or those that did best on validation."""
+    checkpoint_steps: Count | None = None
+    """Steps between checkpoints; by default each epoch, but at least 100."""
+    compile: bool | Literal["reduce-overhead", "max-autotune"] | None = None
+    """Whether and how to use `torch.compile`; by default, on a GPU."""
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    """`auto` is the launcher's, or else the fastest."""
+    views_per_pass: Annotated[int, Field(ge=3)] | None = None
+    """Pass a batch in pieces of this size; by default, as many as fit the memory."""
     report_to: list[str] = Field(default_factory=list)
+    """The Trainer's loggers, such as `tensorboard`. Their files end up in the run's `logs`."""
 
 
 @dataclass(config=STRICT)
 class Calibrating:
     enabled: bool = True
+    """Calibrate on the validation split, if that has 100 images."""
     per_class: bool = False
+    """Fit an offset for each class."""
     recall_weight: NotNegative = 0.0
-    # Added to these classes' logits.
+    """Lift rare classes as far as that raises accuracy + this x mean recall."""
     lift: dict[str, Annotated[float, Field(ge=-20, le=20)]] = Field(default_factory=dict)
-    temperature: Positive | None = None  # None: fitted
+    """What to add to these classes' logits."""
+    temperature: Positive | None = None
+    """By default it is fitted."""
 
 
 @dataclass(config=STRICT)

@@ -1,0 +1,1 @@
+"""Commands that keep the manual in step with the code."""
