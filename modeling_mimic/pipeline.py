@@ -1,10 +1,12 @@
-"""transformers' `pipeline("facial-expression")`, which is the analyzer under that interface."""
+"""transformers' `pipeline("facial-expression")`, which is the analyzer under that interface.
+
+This file is imported along with `transformers.pipelines`, so its own imports must work wherever that one's do.
+"""
 
 from dataclasses import asdict
 from types import SimpleNamespace
 from typing import Any, Self
 
-import torch
 from transformers.pipelines import PIPELINE_REGISTRY, Pipeline
 
 from .artifacts.folder import locate
@@ -36,6 +38,8 @@ class FacialExpressionPipeline(Pipeline):
     _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = _load_tokenizer = False
 
     def __init__(self, model: Any, task: str = TASK, device: Any = None, **options: Any) -> None:
+        import torch
+
         from .inference.analyzer import Analyzer
 
         if not isinstance(model, _Checkpoint):
@@ -46,9 +50,11 @@ class FacialExpressionPipeline(Pipeline):
         self.task, self.model, self.device = task, model, torch.device("cpu")
 
     def __call__(self, inputs: Any, boxes: Any = None, batch_size: Any = None, num_workers: Any = None) -> Any:
+        from torch.utils.data import Dataset
+
         from .inference.inputs import is_several
 
-        if not is_several(inputs) and not isinstance(inputs, torch.utils.data.Dataset):
+        if not is_several(inputs) and not isinstance(inputs, Dataset):
             return self.postprocess(self.analyzer(inputs, boxes))
         if boxes is not None:
             raise MimicError("boxes belong to one image, not to a list")
@@ -70,5 +76,5 @@ class FacialExpressionPipeline(Pipeline):
 
 
 PIPELINE_REGISTRY.register_pipeline(
-    TASK, FacialExpressionPipeline, _Checkpoint, {"model": (str(locate("nano")), "main")}, "image"
+    TASK, FacialExpressionPipeline, pt_model=_Checkpoint, default={"model": (str(locate("nano")), "main")}, type="image"
 )

@@ -50,7 +50,8 @@ def _commands(parser: argparse.ArgumentParser, name: str, told: dict[str, str]) 
     for branches in (action for action in parser._actions if isinstance(action, argparse._SubParsersAction)):
         for choice in branches._choices_actions:
             command, own_name = branches.choices[choice.dest], f"{name} {choice.dest}"
-            yield f"### `{own_name}`\n\n{_stated(choice.help, own_name)[0].upper()}{choice.help[1:].rstrip('.')}."
+            about = _stated(choice.help, own_name).rstrip(".")
+            yield f"### `{own_name}`\n\n{about[0].upper()}{about[1:]}."
             own, shared = command._action_groups[:2], command._action_groups[2:]
             yield from _options([action for group in own for action in group._group_actions], "Argument")
             for group in shared:

@@ -102,7 +102,7 @@ class OutputFile:
             self._require_same_job(pictures[0].cells, ours)
         name = _as_written(pictures[0].cells["source"]) if pictures else ""
         self._file.truncate(pictures[0].start if name in names else end)
-        return name
+        return name if name in names else ""
 
     def _require_same_job(self, row: dict[str, Any], shares_inputs: bool) -> None:
         earlier = {key: row.get(key) or None for key in ("model_digest", "detector")}

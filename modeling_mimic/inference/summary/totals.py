@@ -14,7 +14,7 @@ from ..results import Face, Result
 from .episodes import Episodes
 
 BIN_SECONDS, SHORTEST_EPISODE = 10.0, 0.3
-_SHORTEST_BIN = 0.01
+_SHORTEST_BIN, _LONGEST_FRAME = 0.1, 86_400
 _PLOTTED_BINS = 1200
 _USUAL_RATE = 25  # for a video of one frame
 
@@ -121,6 +121,8 @@ class VideoTotals:
 
     def _count(self, frame: Result, end: float) -> None:
         start, self.end = frame.time or 0.0, end
+        if end - start > _LONGEST_FRAME:
+            raise MimicError(f"{self.source} has no row for over a day after {start:g} s; are its times in seconds?")
         while end - self.start > _PLOTTED_BINS * self._plotted_seconds:
             self._plotted_seconds *= 2
             for each in self.people.values():

@@ -14,6 +14,7 @@ from ...errors import MimicError
 
 _LOCAL_ONLY = {"protocol_whitelist": "file"}  # a playlist named .mp4 must not reach the network
 _JITTER, _JUMP = 0.5, 10.0  # seconds backwards and forwards, beyond which a clock has been set anew
+_LONGEST_PAUSE = 3600.0  # the same, in a file whose clock should never be
 _PROBES = 23
 
 
@@ -35,14 +36,14 @@ class Clock:
     """Turns a stream's timestamps into seconds from `origin` that only rise."""
 
     def __init__(self, origin: float, may_restart: bool) -> None:
-        self._offset, self._may_restart = -origin, may_restart
+        self._offset, self._jump = -origin, _JUMP if may_restart else _LONGEST_PAUSE
         self._last: float | None = None
         self._next = 0.0
 
     def __call__(self, stamp: float | None, duration: float) -> float:
         seconds = self._next if stamp is None else stamp + self._offset
         if self._last is not None:
-            if seconds < self._last - _JITTER or (self._may_restart and seconds > self._last + _JUMP):
+            if not -_JITTER <= seconds - self._last <= self._jump:
                 self._offset, seconds = self._offset + self._next - seconds, self._next
             seconds = max(seconds, self._last + 1e-4)
         self._last, self._next = seconds, seconds + duration
