@@ -26,6 +26,7 @@ def printed(cli, *arguments):
     return [json.loads(line) for line in cli("predict", *arguments, "--json")[1].splitlines()]
 
 
+@pytest.mark.slow
 def test_every_way_to_give_a_photo_gives_the_command_lines_faces(cli, portrait, tmp_path):
     path, analyzer, opencv = save(tmp_path / "a.png", portrait), Analyzer(), Analyzer(channels="bgr")
     [row] = printed(cli, path)
@@ -50,6 +51,7 @@ def test_batch_keeps_the_order_and_names_what_it_cannot_read(portrait):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.slow
 def test_a_stream_gives_the_command_lines_rows_from_one_reused_array(cli, photos, yunet, threads):
     video = photos / "carphone_pristine.mp4"
     rows = printed(cli, video, "--smooth", 0.3, "--detector", yunet, "--threads", threads)
@@ -136,6 +138,7 @@ def test_the_pipeline_finds_faces_as_the_command_line_does(cli, portrait, tmp_pa
 
 
 @pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.slow
 def test_the_pipeline_is_registered_whichever_is_imported_first(step):
     imports = ["import modeling_mimic", "from transformers import pipeline"][::step]
     use = (

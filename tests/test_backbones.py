@@ -24,6 +24,8 @@ from modeling_mimic.options import STRICT
 
 from .support import CLASSES, arguments, pipeline_scores, shape_dataset, tiny_mimic
 
+pytestmark = pytest.mark.slow
+
 _TRANSFORMER = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "image_size": 56}
 STOCK = {
     "dinov2": ("Dinov2Model", _TRANSFORMER),

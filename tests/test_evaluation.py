@@ -21,6 +21,8 @@ from modeling_mimic.evaluation.tsne import tsne
 from .sharded import TINY_RESNET
 from .support import noise, python, save, write_class_folders
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("seed", range(4))
 def test_metrics_agree_with_scikit_learn_and_scipy(seed):
@@ -122,7 +124,7 @@ def test_an_export_is_scored_on_what_its_run_held_out_after_the_data_changed(cli
     command = ["--data", data, "--data", other, "--output", tmp_path / "run", "--max-steps", 1, "--set", *TINY_RESNET]
     assert cli("train", "nano-1", *command)[0] == 0
     exported = export(tmp_path / "run", tmp_path / "export")
-    assert not [file for file in exported.iterdir() if b"29.png" in file.read_bytes()]
+    assert not [file for file in exported.rglob("*.*") if b"29.png" in file.read_bytes()]
     before = evaluate_model(exported, data, tmp_path / "before")
     save(data / "stripes/added.png", np.dstack([noise(seed, 70) for seed in range(3)]))  # all are now stored otherwise
     after = evaluate_model(exported, data, tmp_path / "after")

@@ -12,6 +12,8 @@ from modeling_mimic.artifacts.record import load_record
 
 from .format_1.samples import ARCHIVE, RUNS, arguments, write_photos
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def stored(tmp_path, monkeypatch):

@@ -23,6 +23,7 @@ def framed(portrait, side, size):
 @pytest.mark.parametrize("size", [64, 224, 900])
 @pytest.mark.parametrize(("side", "cropped"), [(200, False), (220, False), (330, True), (420, True)])
 @pytest.mark.parametrize("detector", ["yunet", "cascade"])
+@pytest.mark.slow
 def test_the_faces_place_decides_the_crop_and_the_pictures_size_does_not(
     tmp_path, portrait, yunet, detector, side, cropped, size
 ):

@@ -43,6 +43,8 @@ _LOAD = """
 import json
 from huggingface_hub import snapshot_download
 from transformers import pipeline
+
+pytestmark = pytest.mark.slow
 scores = {}
 for name in sys.argv[2:]:
     options = {"trust_remote_code": True} if name.endswith(("cnn", "granularity")) else {}

@@ -198,6 +198,7 @@ def test_a_huge_photo_is_decoded_smaller_and_its_boxes_are_of_full_size(analyzer
     assert face.landmarks[2] == pytest.approx(2 * np.array(small.landmarks[2]) + [6000, 50], abs=20)
 
 
+@pytest.mark.slow
 def test_a_folder_of_200_megapixel_jpegs_takes_little_memory(tmp_path):
     Image.new("L", (16320, 12240), "grey").save(tmp_path / "0.jpg")
     for copy in range(1, 5):
@@ -209,6 +210,7 @@ def test_a_folder_of_200_megapixel_jpegs_takes_little_memory(tmp_path):
 
 
 @pytest.mark.parametrize("output", ["out", "."])
+@pytest.mark.slow
 def test_annotated_copies_are_not_scored_by_a_later_run(cli, tmp_path, portrait, output):
     save(tmp_path / "a.jpg", portrait)
     write_video(tmp_path / "b.mp4", [portrait] * 2, [0, 0.1])

@@ -34,6 +34,8 @@ from .support import (
     write_class_folders,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def sharded_runs(tmp_path_factory):

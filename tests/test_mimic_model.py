@@ -41,6 +41,7 @@ def hidden_states(model, pixels):
     return model.eval().norm(model.encoder(pixels))
 
 
+@pytest.mark.slow
 def test_real_mae_weights_give_stock_hidden_states(portrait):
     folder, pixels = downloaded("facebook/vit-mae-base"), torch.from_numpy(Preprocessing(224)([portrait]))
     stock = ViTMAEModel.from_pretrained(folder, mask_ratio=0.0)(pixels, noise=torch.arange(196.0)[None])

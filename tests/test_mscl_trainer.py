@@ -95,6 +95,8 @@ def test_resuming_is_exact_within_an_epoch_between_two_and_at_the_end(tmp_path, 
 _KILLED_RUN = """
 import os, signal, torch
 from modeling_mimic.cli import main
+
+pytestmark = pytest.mark.slow
 save = torch.save
 def save_or_die(content, path, *args, **kwargs):
     save(content, path, *args, **kwargs)

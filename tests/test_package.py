@@ -64,6 +64,7 @@ def test_a_command_that_lacks_an_extra_names_the_line_that_installs_it(tmp_path,
     assert done.returncode == 1 and done.stderr.endswith(f'pip install ".[{extra}]"\n')
 
 
+@pytest.mark.slow
 def test_the_embedded_model_gets_the_figures_that_it_is_published_with(real_layout):
     results, published = modeling_mimic.evaluate_model("nano", real_layout("csv")), read_record(locate("nano")).test
     assert (results["images"], results["leaked_images"]) == (3153, 259)
@@ -83,6 +84,7 @@ def test_the_embedded_onnx_file_and_checkpoint_agree(portrait):
     assert max(file.stat().st_size for file in locate("nano").iterdir()) <= 6_000_000
 
 
+@pytest.mark.slow
 def test_the_default_model_gives_a_mirror_image_the_same_label(ferplus):
     classify, faces = modeling_mimic.Analyzer(cropped=True).classifier, ferplus.split("validation").labelled().rgb()
     labels, mirrored = (classify([face[:, ::step] for face in faces]).argmax(axis=1) for step in (1, -1))

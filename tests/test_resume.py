@@ -40,6 +40,7 @@ def essence(path):
 
 
 @pytest.mark.parametrize("ending", ["csv", "jsonl"])
+@pytest.mark.slow
 def test_a_job_cut_anywhere_ends_as_a_whole_one_does(cli, inputs, tmp_path, ending):
     whole = tmp_path / f"whole.{ending}"
     assert cli("predict", inputs, "--output", whole, "--smooth", 0.5)[0] == 1  # for the broken file
@@ -53,6 +54,7 @@ def test_a_job_cut_anywhere_ends_as_a_whole_one_does(cli, inputs, tmp_path, endi
     assert sorted(os.listdir(tmp_path)) == [cut.name, whole.name]
 
 
+@pytest.mark.slow
 def test_a_killed_job_leaves_whole_rows_and_no_broken_copy_and_goes_on(cli, inputs, tmp_path):
     video = film(tmp_path / "long.mp4", pixels_of(inputs / "m.mp4") * 12, 10)
     rows, copies = tmp_path / "rows.csv", tmp_path / "copies"

@@ -11,6 +11,8 @@ from modeling_mimic.training.runs.study import STUDIES, read_variants
 
 from .support import save, shape_dataset
 
+pytestmark = pytest.mark.slow
+
 SMALL_MAE = [
     "model.start=null",
     "model.size=tiny",

@@ -32,6 +32,7 @@ def client(home):
     assert list(home.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_each_form_of_upload_gives_the_command_lines_json(client, cli):
     row = json.loads(cli("predict", "sample", "--json")[1])
     for sent in (

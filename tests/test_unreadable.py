@@ -28,6 +28,7 @@ def labels(faces):
     return [face.label for face in faces if face.label]
 
 
+@pytest.mark.slow
 def test_people_seen_from_behind_keep_their_boxes_and_ids_but_get_no_label(analyzer, photos):
     faces = [face for result in analyzer.run(photos / "one-by-one-person-detection.mp4") for face in result.faces]
     assert len(faces) > 40 and len(labels(faces)) <= 8 and all(face.track for face in faces)

@@ -52,6 +52,7 @@ def test_a_video_that_is_cut_short_says_so(clip, tmp_path):
     assert clip.suffix == ".ts" or "cut short" in gaps_of(cut)[-1].problem  # a stream states no length
 
 
+@pytest.mark.slow
 def test_damage_gives_an_error_row_and_then_the_rest(clip, tmp_path):
     content, damaged = bytearray(clip.read_bytes()), tmp_path / clip.name
     content[len(content) // 3 : len(content) * 5 // 12] = np.random.default_rng(0).bytes(
@@ -131,6 +132,7 @@ def test_a_bad_span_names_its_cause(cli, tmp_path, options, cause):
     assert status == 1 and cause in error
 
 
+@pytest.mark.slow
 def test_squeezed_pixels_give_the_labels_of_square_ones(cli, analyzer, photos, yunet, tmp_path):
     import cv2
 
