@@ -33,6 +33,7 @@ def test_the_faces_place_decides_the_crop_and_the_pictures_size_does_not(
 
 
 @pytest.mark.parametrize("detector", ["yunet", "cascade"])
+@pytest.mark.slow
 def test_real_crops_stay_as_they_are(tmp_path, ferplus, yunet, detector):
     for index, face in enumerate(ferplus[:64].images()):
         save(tmp_path / "a" / f"{index}.png", face[..., 0])

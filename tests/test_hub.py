@@ -28,6 +28,8 @@ from modeling_mimic.training.runs.recipe import stored_recipe
 from .hub_stand_in import Hub
 from .support import pipeline_scores, python, shape_dataset, write_class_folders
 
+pytestmark = pytest.mark.slow
+
 FAMILIES = ("mimic-tiny", "nano-finetune", "lbp-cnn", "multi-granularity")
 PUSHED = {
     "config.json",
@@ -43,8 +45,6 @@ _LOAD = """
 import json
 from huggingface_hub import snapshot_download
 from transformers import pipeline
-
-pytestmark = pytest.mark.slow
 scores = {}
 for name in sys.argv[2:]:
     options = {"trust_remote_code": True} if name.endswith(("cnn", "granularity")) else {}

@@ -12,6 +12,8 @@ from modeling_mimic.training.optim.muon import orthogonalise
 from .one_step import gradient
 from .support import CLASSES, arguments, launch_two_ranks, python, shape_dataset, tiny_mimic, tiny_vit
 
+pytestmark = pytest.mark.slow
+
 
 def test_two_ranks_give_the_gradient_of_one_process_on_the_joined_batch(tmp_path):
     launch_two_ranks("-m", "tests.one_step", tmp_path)
@@ -95,8 +97,6 @@ def test_resuming_is_exact_within_an_epoch_between_two_and_at_the_end(tmp_path, 
 _KILLED_RUN = """
 import os, signal, torch
 from modeling_mimic.cli import main
-
-pytestmark = pytest.mark.slow
 save = torch.save
 def save_or_die(content, path, *args, **kwargs):
     save(content, path, *args, **kwargs)
