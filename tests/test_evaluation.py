@@ -200,3 +200,16 @@ def test_a_folder_of_one_of_the_runs_splits_is_scored_whole(tmp_path, ferplus, s
     results = evaluate_model("nano", tmp_path)
     copies = np.isin(faces.digests, ferplus.split("train").trainable().digests).sum()
     assert (results["split"], results["images"], results["leaked_images"]) == ("all", 400, copies)
+
+
+def test_calibration_error_counts_doubt_and_overconfidence_alike():
+    probabilities = np.array([[0.6, 0.4]] * 10 + [[0.9, 0.1]] * 10)
+    assert summarise(probabilities, np.array([0] * 15 + [1] * 5))["ece"] == pytest.approx((0.4 + 0.4) / 2)
+
+
+def test_calibration_fits_the_temperature_to_the_lifted_logits():
+    chance, lift = np.random.default_rng(0), np.array([0, 3.0, -3.0])
+    true = chance.normal(0, 2, (5000, 3))
+    labels = (true + chance.gumbel(size=true.shape)).argmax(axis=1)
+    fitted = fit_calibration(2 * true - lift, labels, np.ones(3) / 3, 0, stated_lift=lift)
+    assert fitted.temperature == pytest.approx(2, rel=0.06)

@@ -245,3 +245,8 @@ def test_a_file_that_is_not_yunet_is_refused(tmp_path):
     (tmp_path / "other.onnx").write_text("something else")
     with pytest.raises(MimicError, match="not YuNet"):
         load_detector(tmp_path / "other.onnx")
+
+
+def test_a_push_deletes_an_earlier_models_files_and_no_others(cli, hub, quick_export):
+    files = hub.add("user/name", True, {"modeling_lbp_cnn.py": b"of an earlier model", "notes.txt": b"mine"})["files"]
+    assert cli("push", "nano", "user/name")[0] == 0 and set(files) == {*PUSHED, "notes.txt"}

@@ -14,6 +14,7 @@ from PIL import Image
 
 from modeling_mimic import Analyzer, MimicError
 from modeling_mimic.artifacts.folder import locate
+from modeling_mimic.faces.crop import cut_square
 from modeling_mimic.faces.geometry import overlap
 from modeling_mimic.images import decode, decode_square, read_photo, resize
 
@@ -223,3 +224,7 @@ def test_annotated_copies_are_not_scored_by_a_later_run(cli, tmp_path, portrait,
 def test_decoding_to_a_square_gives_the_pixels_of_decoding_and_resizing(photos):
     for file in (file for file in photos.iterdir() if file.suffix not in (".md", ".mp4")):
         np.testing.assert_array_equal(decode_square(file, 40), resize(decode(file), 40, 40), file.name)
+
+
+def test_an_upright_square_of_its_own_size_is_cut_out_pixel_for_pixel(portrait):
+    assert (cut_square(portrait, (132, 232), 64, 0, 64) == portrait[200:264, 100:164]).all()

@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 
 from modeling_mimic import MimicError, load_faces
+from modeling_mimic.data.layouts.ferplus import read_votes
 from modeling_mimic.data.preparation import prepare
 from modeling_mimic.data.splits import with_fold, with_validation
+from modeling_mimic.labels import EXPRESSIONS
+from modeling_mimic.tables import Row
 
 from .support import ROOT, noise, save, write_class_folders
 
@@ -268,3 +271,16 @@ def test_the_last_of_many_images_still_decides_how_all_are_stored(tmp_path, last
     save(tmp_path / "b/0.png", np.full(last, 7, np.uint8))
     faces = prepare(tmp_path, size=32, crop="none")
     assert (len(faces), faces.pixels.side, faces.pixels.channels) == (301, *stored) and faces.images()[-1].max() == 7
+
+
+@pytest.mark.parametrize(("votes", "label"), [([5, 5], None), ([6, 4], "neutral"), ([4, 3, 1, 1, 1], "neutral")])
+def test_a_majority_is_over_half_of_the_votes_that_are_not_single(votes, label):
+    columns = [*EXPRESSIONS, "unknown", "nf"]
+    assert read_votes(Row("votes.csv", 1, dict(zip(columns, map(str, votes + [0] * 10), strict=False))))[0] == label
+
+
+def test_a_published_test_split_is_in_no_fold(shapes):
+    faces = prepare(shapes)
+    for fold in range(3):
+        folded = with_fold(faces, fold, 3)
+        assert len(folded) == len(faces.split("train")) and not folded.among(faces.split("test").marks()).any()

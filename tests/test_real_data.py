@@ -57,18 +57,3 @@ def test_near_copies_agree_with_comparing_every_pair(ferplus):
     small /= np.linalg.norm(small, axis=1, keepdims=True) + 1e-6
     expected = ((small @ small.T >= 0.97).sum(axis=1) > 1).sum()
     assert 0.9 * expected <= audit(faces)["splits"]["train"]["near_copies_within"] <= expected
-
-
-def test_fer2013s_own_labels_join_the_votes_of_training_images_only(real_layout):
-    from modeling_mimic.training.runs.data import load_data
-    from modeling_mimic.training.runs.recipe import load_recipe
-
-    def loaded(share, dataset="ferplus"):
-        return load_data(load_recipe("nano", [f"data.fer2013_share={share}"]), [str(real_layout("csv"))], [dataset], 96)
-
-    plain, blended = loaded(0), loaded(0.25)
-    first = loaded(0, "fer2013").in_order_of(plain.classes).split("train").votes
-    voted = plain.split("train").votes
-    expected = (0.75 * voted + 0.25 * first) * voted.any(axis=1, keepdims=True)
-    assert abs(blended.split("train").votes - expected).max() < 1e-6 < abs(expected - voted).max()
-    assert (blended.labels == plain.labels).all() and (blended.split("test").votes == plain.split("test").votes).all()

@@ -114,3 +114,12 @@ def test_a_terminal_shows_the_frames_done_of_how_many(inputs, tmp_path):
     subprocess.run(command, stdout=terminal, stderr=terminal, check=True)
     shown = os.read(screen, 10**5).decode()
     assert "0/22" in shown and "22/22" in shown and "frames" in shown
+
+
+def test_smoothing_goes_on_from_the_last_row(cli, photos, yunet, tmp_path):
+    options = [photos / "carphone_pristine.mp4", "--smooth", 2, "--detector", yunet, "--output"]
+    cli("predict", *options, whole := tmp_path / "whole.jsonl")
+    (cut := tmp_path / "cut.jsonl").write_text("".join(whole.read_text().splitlines(True)[:80]))
+    cli("predict", *options, cut, "--resume")
+    for ours, unbroken in zip(read_results(cut), read_results(whole), strict=True):
+        assert ours.faces[0].track == 1 and ours.faces[0].scores == pytest.approx(unbroken.faces[0].scores, abs=0.02)

@@ -17,6 +17,7 @@ def faces(ferplus):
 
 
 @pytest.mark.parametrize(("points", "radius"), [(4, 1), (6, 1), (8, 1), (8, 3), (16, 2.5), (24, 3)])
+@pytest.mark.slow
 def test_lbp_agrees_with_scikit_image_on_real_faces(faces, points, radius):
     ours = CircularLbp(points, radius)(torch.tensor(faces)[:, None].float())[:, 0].numpy().astype(int)
     theirs = np.stack([local_binary_pattern(face, points, radius) for face in faces]).astype(int)

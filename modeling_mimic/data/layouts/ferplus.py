@@ -14,8 +14,8 @@ _VOTES_FILE = "fer2013new.csv"
 
 
 def find(tree: Tree, dataset: str | None) -> Source | None:
-    if dataset == "ferplus" or tree.named(_VOTES_FILE):
-        tree = _whole_folder(tree)
+    if tree.is_file and (dataset == "ferplus" or tree.named(_VOTES_FILE)):
+        tree = Tree(Path(tree.root))  # votes and pixels lie side by side
     votes, table = tree.named(_VOTES_FILE), fer2013.pixel_table(tree)
     if votes and table:
         return Source("ferplus", lambda: _join(table, votes[0]), [table, votes[0]])
@@ -25,17 +25,6 @@ def find(tree: Tree, dataset: str | None) -> Source | None:
     if (votes or label_files) and not tree.images:
         raise MimicError(f"{tree.root} has FER+'s votes but no images; put fer2013.csv beside {_VOTES_FILE}")
     return None
-
-
-def first_labels(data: Path) -> dict[str, str]:
-    """Return FER2013's own label for each image's name. Microsoft's folders have none."""
-    tree = _whole_folder(Tree(data))
-    table = fer2013.pixel_table(tree) if tree.named(_VOTES_FILE) else None
-    return {sample.name: str(sample.label) for sample in fer2013.read_samples(table)} if table else {}
-
-
-def _whole_folder(tree: Tree) -> Tree:
-    return Tree(Path(tree.root)) if tree.is_file else tree  # votes and pixels lie side by side
 
 
 def read_votes(row: Row) -> tuple[str | None, list[int]]:

@@ -14,8 +14,9 @@ from .following import Sighting
 MEMORY = 1.5  # seconds for which a track may be out of sight
 _REACH = 1.5  # face heights between where a track was expected and where it may be found
 _UNCHANGED = 0.96  # correlation of two heads, above any two people's
-# A track breaks at a difference of _SAME, or up to _MOST_CHANGE if it is lively or its frames are far apart.
-_SAME, _LIVELY, _DRIFT, _MOST_CHANGE = 0.41, 1.8, 0.08, 0.65
+# A track breaks at a difference of _SAME, or up to _MOST_CHANGE if it is lively, fast, or its frames are far apart.
+_SAME, _LIVELY, _FOR_SPEED, _DRIFT, _MOST_CHANGE = 0.41, 1.8, 0.08, 0.08, 0.65
+_AT_THE_EDGE = 0.7  # face heights of misplacement, within which a face that the frame cuts goes by its place alone
 # In a dissolve, a head that keeps its pose becomes another without any jump.
 _GLANCE_INTERVAL, _GLANCES, _DISSOLVED, _SAME_POSE = 0.25, 7, 0.68, math.radians(12)
 
@@ -27,6 +28,7 @@ class Seen:
         self.face, self.head, self.time = sighting.face, sighting.head, time
         self.centre, self.height = complex(*self.face.centre) / frame_height, self.face.box[3] / frame_height
         self.is_clear = self.face.unreadable in (None, "turned_away")  # enough to know a person by
+        self.is_cut_off = self.face.unreadable == "outside_frame"
 
     @cached_property
     def look(self) -> Look:
@@ -62,15 +64,22 @@ class Track:
         expected = self.last.centre + self._velocity * min(seen.time - self.last.time, MEMORY)
         return abs(seen.centre - expected) / self.last.height + abs(math.log(seen.height / self.last.height))
 
-    def most_change(self, time: float, time_before: float) -> float:
+    def may_become(self, seen: Seen, change: float, time_before: float) -> bool:
         if self.last.time < time_before:  # it was out of sight, and someone else may have taken its place
-            return _SAME
-        return min(max(_SAME + _DRIFT * min(time - time_before, 1), _LIVELY * self._usual_change), _MOST_CHANGE)
+            return change < _SAME
+        speed = abs(self._velocity) / self.last.height
+        allowed = _SAME + _DRIFT * min(seen.time - time_before, 1) + _FOR_SPEED * speed
+        allowed = min(max(allowed, _LIVELY * self._usual_change), _MOST_CHANGE)
+        if not (seen.is_cut_off or self.last.is_cut_off):
+            return change < allowed
+        # Half a head tells little, so the track is checked when it is whole again.
+        is_another = seen.is_clear and self._glances and seen.look.difference(self._glances[-1].look) > allowed
+        return self.misplacement(seen) < _AT_THE_EDGE and not is_another
 
     def extend(self, seen: Seen, change: float) -> None:
         if seen.time > self.last.time:
             self._velocity += 0.3 * ((seen.centre - self.last.centre) / (seen.time - self.last.time) - self._velocity)
-        self._usual_change += 0.3 * (change - self._usual_change)
+        self._usual_change += 0.3 * (min(change, _MOST_CHANGE) - self._usual_change)
         self.last = seen
 
     def dissolved_since(self) -> float | None:
@@ -113,7 +122,7 @@ def continued(tracks: list[Track], seen: list[Seen], time_before: float) -> dict
         if is_open(index, track)
     ]
     for change, _, index, track in sorted(changes, key=lambda each: each[0] + 0.1 * each[1]):
-        if is_open(index, track) and change < track.most_change(seen[index].time, time_before):
+        if is_open(index, track) and track.may_become(seen[index], change, time_before):
             pairs[index] = track
             track.extend(seen[index], change)
     return pairs

@@ -37,8 +37,6 @@ else:
 class Data:
     labels: Literal["votes", "majority"] = "votes"
     """Train on the shares of the votes, where there are any, or on the majority's label alone."""
-    fer2013_share: Share = 0.0
-    """The share of a FER+ training image's votes that goes to FER2013's own label for it."""
     class_balance: Share = 0.0
     """0 keeps the data's frequencies; 1 draws every class equally often, as AffectNet needs."""
     crop: CropMode = "auto"
