@@ -110,8 +110,10 @@ def test_lost_frames_and_removed_rows_count_for_no_one(tmp_path):
 
 def test_a_file_as_a_spreadsheet_saves_it_gives_the_same_summary(uneven, tmp_path):
     header, *rows = csv.reader(saved(tmp_path / "clean.csv", uneven).read_text().splitlines())
-    numbers = [[cell if index == 0 else cell.replace(".", ",") for index, cell in enumerate(row)] for row in rows]
-    header[:3] = map(str.upper, header[:3])
+    numbers = [
+        [cell if index == 0 else cell.replace(".", ",") or "NA" for index, cell in enumerate(row)] for row in rows
+    ]
+    header[:13] = map(str.upper, header[:13])
     lines = ["Study 1", "", ";".join(header), *map(";".join, sorted(numbers, key=lambda row: row[6])), ";;;"]
     (tmp_path / "saved.CSV").write_text("\n".join(lines), "utf-8-sig")
     for name in ("clean.csv", "saved.CSV"):
@@ -137,6 +139,9 @@ def test_results_are_read_back_as_they_were_written(cli, portrait, tmp_path, end
         ("a.csv", "source,time,track,label,score_a\nv,0,1,b,1", "'b' has no column of scores"),
         ("a.csv", "source,time,track,label,score_a\np.jpg,,,a,1", "no frame of a video"),
         ("a.jsonl", '{"source": "v", "time": "0", "faces": []}', "line 1: not a result"),
+        ("a.csv", "source,time,track,label,status\nTotal,9,9,,", "line 2: status is ''"),
+        ("a.csv", "source,time,track,label,frame\nv,,1,,3", "has no time"),
+        ("a.csv", "source,time,track,label,score_a\nv,0,1,,1", "but no label"),
         ("a.jsonl", "", "no frame of a video"),
         ("a.mp4", "", "not a .csv or .jsonl"),
     ],
@@ -169,3 +174,13 @@ def test_a_brief_appearance_shows_among_thirty_people_in_an_hour(tmp_path):
     plot = np.asarray(Image.open(tmp_path / "=a-timeline.png").convert("RGB"))[:-60]  # above the legend
     rows, columns = np.nonzero((plot == (0x56, 0xB4, 0xE9)).all(axis=2))
     assert np.ptp(columns) >= 5 and np.ptp(rows) >= 20
+
+
+def test_the_rows_of_the_first_release_are_summarised(tmp_path):
+    (tmp_path / "old.csv").write_text(
+        "source,frame,time,status,error,detector,track,x,y,width,height,label,score_neutral,score_happiness\n"
+        "a.mp4,0,0.0,ok,,yunet,1,5,5,40,50,neutral,0.75,0.25\na.mp4,1,0.5,no_face,,yunet,,,,,,,,\n"
+    )
+    summarise(tmp_path / "old.csv", tmp_path / "out")
+    [row] = table(tmp_path / "out" / "people.csv")
+    assert (row["seconds_readable"], row["mean_happiness"]) == ("0.5", "0.25")

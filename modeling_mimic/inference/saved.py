@@ -5,11 +5,13 @@ import math
 import os
 from collections.abc import Iterator
 from dataclasses import fields
+from functools import lru_cache
 from itertools import chain, groupby
 from typing import Any
 
 from ..errors import MimicError
 from ..files import suffix
+from ..labels import canonical
 from ..tables import Row, column_key, read_table, text_lines
 from ..text import from_csv_text
 from .results import Face, Result
@@ -49,7 +51,7 @@ def _from_json(row: dict[str, Any]) -> Result:
 
 
 def _from_table(file: str) -> Iterator[Result]:
-    for _, group in groupby(read_table(file, _NEEDED), key=_picture_of):
+    for _, group in groupby(map(_checked, read_table(file, _NEEDED)), key=_picture_of):
         first, *others = group
         cells, frame = first.cells, _number(first, "frame")
         result = Result(from_csv_text(cells["source"]), None if frame is None else int(frame), _number(first, "time"))
@@ -58,6 +60,17 @@ def _from_table(file: str) -> Iterator[Result]:
         result.faces = [_face(row) for row in (first, *others) if any(map(row.cells.get, ("track", "label", "x")))]
         result.status = "error" if result.error else "ok" if result.faces else "no_face"
         yield result
+
+
+def _checked(row: Row) -> Row:
+    cells = row.cells = {key: "" if text == "NA" else text for key, text in row.cells.items()}  # as R saves them
+    if cells.get("status", "ok").casefold() not in ("ok", "no_face", "error"):
+        raise row.error(f"status is {cells['status']!r}, so this is no row of results; remove it")
+    if cells.get("frame") and not cells["time"]:
+        raise row.error("a frame has no time")
+    if not cells["label"] and any(text for key, text in cells.items() if key.startswith("score_")):
+        raise row.error("a face has scores, but no label")
+    return row
 
 
 def _picture_of(row: Row) -> tuple[str | None, ...]:
@@ -72,7 +85,7 @@ def _face(row: Row) -> Face:
         points = [_number(row, key) or 0.0 for key in POINTS]
         face.landmarks = [points[index : index + 2] for index in range(0, len(points), 2)]
     if label := from_csv_text(row.cells["label"]):
-        named = {title[len("score_") :]: key for key, title in row.titles.items() if key.startswith("score_")}
+        named = _classes(tuple(row.titles.items()))
         if not all(map(row.cells.get, named.values())):
             raise row.error("a face has a label, but not all of its scores")
         face.scores = {name: _number(row, key) or 0.0 for name, key in named.items()}
@@ -80,6 +93,12 @@ def _face(row: Row) -> Face:
         if face.label is None:
             raise row.error(f"the label {label!r} has no column of scores")
     return face
+
+
+@lru_cache(maxsize=1)
+def _classes(titles: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    """Return each class's column."""
+    return {canonical(title[len("score_") :]): key for key, title in titles if key.startswith("score_")}
 
 
 def _number(row: Row, column: str) -> float | None:
