@@ -84,7 +84,8 @@ def _with_opencv(inputs: dict[str, str], classify: Callable[[Any], int], analyse
 
 
 def measure(work: Callable[[], int]) -> dict[str, float]:
-    found, seconds = work(), list[float]()
+    started, found = time.perf_counter(), work()
+    seconds = [first] if (first := time.perf_counter() - started) > 5 else []  # so long a job needs no warming up
     while sum(seconds) < 1:
         started = time.perf_counter()
         work()

@@ -11,7 +11,7 @@ from modeling_mimic import Analyzer, Result
 from modeling_mimic.images import decode
 
 from .films import cuts, film
-from .outside_sets import HALVES, Portrait, half
+from .outside_sets import Portrait, taiwanese
 from .records import record
 
 PEOPLE, ROUNDS, FRAMES_EACH, VIDEOS = 12, 4, 6, 20
@@ -50,19 +50,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root", type=Path, help="the folder that holds the outside sets")
     parser.add_argument("--detector", required=True, nargs="+")
-    parser.add_argument("--half", choices=HALVES, default="reporting")
     args = parser.parse_args()
-    portraits, analyzers = half(args.root, "taiwanese", args.half), [Analyzer(detector=each) for each in args.detector]
+    portraits, analyzers = sorted(taiwanese(args.root)), [Analyzer(detector=each) for each in args.detector]
     totals: list[Counter[str]] = [Counter() for _ in analyzers]
     with tempfile.TemporaryDirectory() as folder:
-        for seed in range(VIDEOS):
+        for seed in range(1000, 1000 + VIDEOS):
             order = shots(portraits, seed)
             video = film(Path(folder, "cuts.mp4"), cuts([decode(each.file) for each in order], FRAMES_EACH))
             for analyzer, total in zip(analyzers, totals, strict=True):
                 total.update(count(list(analyzer.run(video)), [each.person for each in order], FRAMES_EACH))
     for analyzer, total in zip(analyzers, totals, strict=True):
         assert analyzer.detector
-        record("video", ["people", args.half, analyzer.detector.name], {"videos": VIDEOS, "people": PEOPLE, **total})
+        record("video", ["people", analyzer.detector.name], {"videos": VIDEOS, "people": PEOPLE, **total})
 
 
 if __name__ == "__main__":

@@ -143,6 +143,6 @@ def people() -> Cells:
             *(percent(run[key] / run["returns"]) for key in ("own_id", "first_id")),
             f"{run['shared_ids']} of {run['ids']}",
         ]
-        for name, run in load("video")["people"]["reporting"].items()
+        for name, run in load("video")["people"].items()
     ]
     return [["Detector", "Returns", "With an id of their own from before", "With their first id", "Shared ids"], *rows]

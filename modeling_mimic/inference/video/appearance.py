@@ -20,9 +20,10 @@ _OPPONENTS = np.diag([1, _COLOUR, _COLOUR]) @ np.array([[1, 1, 1], [2, -1, -1], 
 
 
 def _cell_weights() -> np.ndarray:
-    """The corners are background, and the mouth changes most."""
+    """The corners are background, the mouth changes most, and the hair tells look-alikes apart best."""
     y, x = (np.indices((_CELLS, _CELLS)) + 0.5) / _CELLS - 0.5
     weights = np.clip(5 - np.hypot(x, y) / 0.12, 0, 1) * (1 - 0.7 * np.exp(-((x / 0.17) ** 2) - (y / 0.15 - 1.5) ** 2))
+    weights[: 3 * _CELLS // 8] *= 2.4
     return (weights / weights.sum()).ravel().astype(np.float32)
 
 
@@ -62,7 +63,7 @@ class Look:
         self._detail = float(_WEIGHTS @ (np.sqrt(variances[:, 0]) + 1.2 * np.sqrt(variances[:, 1:].sum(axis=1)))) + 1e-3
 
     def difference(self, other: "Look") -> float:
-        """One person's heads mostly differ by under 0.41, and two people's rarely by under 0.44."""
+        """One person's heads mostly differ by under 0.4, and two people's rarely by under 0.42."""
         return (self._misfit(other) + other._misfit(self)) / 2 / (self._detail * other._detail) ** 0.5
 
     def _misfit(self, other: "Look") -> float:

@@ -9,10 +9,10 @@ import numpy as np
 from .appearance import Look
 
 # The difference below which two heads are one person's. The more people, the likelier a look-alike among them.
-_SAME_AS_THE_ONLY, _FOR_TWICE_AS_MANY, _SAME_AMONG_MANY = 0.45, 0.008, 0.4
+_SAME_AS_THE_ONLY, _FOR_TWICE_AS_MANY, _SAME_AMONG_MANY = 0.435, 0.007, 0.4
 MOST_VIEWS = 10  # of each person
 MOST_PEOPLE = 1000
-_NEW_VIEW = 0.3
+_NEW_VIEW = 0.28
 _CANDIDATES = 24  # views that are compared in full
 
 

@@ -15,10 +15,10 @@ MEMORY = 1.5  # seconds for which a track may be out of sight
 _REACH = 1.5  # face heights between where a track was expected and where it may be found
 _UNCHANGED = 0.96  # correlation of two heads, above any two people's
 # A track breaks at a difference of _SAME, or up to _MOST_CHANGE if it is lively, fast, or its frames are far apart.
-_SAME, _LIVELY, _FOR_SPEED, _DRIFT, _MOST_CHANGE = 0.41, 1.8, 0.08, 0.08, 0.65
+_SAME, _LIVELY, _FOR_SPEED, _DRIFT, _MOST_CHANGE = 0.39, 1.8, 0.08, 0.08, 0.62
 _AT_THE_EDGE = 0.7  # face heights of misplacement, within which a face that the frame cuts goes by its place alone
 # In a dissolve, a head that keeps its pose becomes another without any jump.
-_GLANCE_INTERVAL, _GLANCES, _DISSOLVED, _SAME_POSE = 0.25, 7, 0.68, math.radians(12)
+_GLANCE_INTERVAL, _GLANCES, _DISSOLVED, _SAME_POSE = 0.25, 7, 0.64, math.radians(12)
 
 
 class Seen:
