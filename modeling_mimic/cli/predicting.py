@@ -33,9 +33,9 @@ def predict(args: Namespace) -> int:
     span, inputs = Span(args.start, args.end, args.fps), list(expand(args.inputs))
     _require_sensible_output(args, inputs)
     summary = _summary(args, inputs) if args.summary else None
-    if args.threads:
-        cv2.setNumThreads(args.threads)
     analyzer = Analyzer(args.model, args.detector, args.cropped, args.device, args.threads)
+    # Our own threads fill the cores, except around the cascade, which runs one search at a time.
+    cv2.setNumThreads((args.threads or -1) if analyzer.detector and analyzer.detector.name == "cascade" else 1)
     with ExitStack() as stack:
         job = _Job(args, analyzer, span, summary, stack)
         remaining = job.begin(inputs)
