@@ -165,6 +165,9 @@ def test_predict_summarises_as_summarise_does_and_overwrites_nothing(cli, portra
     assert shades[1] > shades[0] + 500  # a face
     assert "already exists" in cli("predict", video, "--summary", tmp_path / "s.csv")[2]
     assert "already exists" in cli("summarise", tmp_path / "r.csv", "--output", out)[2]
+    (tmp_path / "mine.csv").write_text("my table")
+    again = ["--output", tmp_path / "r.csv", "--resume", "--summary"]
+    assert [cli("predict", video, *again, tmp_path / name)[0] for name in ("s.csv", "mine.csv")] == [0, 1]
     assert "no input is a video" in cli("predict", "sample", "--summary", tmp_path / "t.csv")[2]
 
 

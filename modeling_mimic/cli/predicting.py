@@ -138,10 +138,11 @@ def _summary(args: Namespace, inputs: list[Input]) -> "Summary":
         raise MimicError(f"--summary must end in .csv, not {args.summary.name}")
     if not (videos := [item.source for item in inputs if item.kind in ("video", "camera")]):
         raise MimicError("--summary is of the people in videos, and no input is a video")
+    ours = not args.summary.exists() or args.summary.read_bytes().startswith(b"source,person,")
     for file in files_beside(args.summary, f"{args.summary.stem}-", videos):
         if args.output and file.resolve() == args.output.resolve():
             raise MimicError(f"--output and --summary would both write {file}")
-        if file.exists() and not (args.resume and args.output.exists()):
+        if file.exists() and not (ours and args.resume and args.output.exists()):
             raise MimicError(f"{file} already exists; remove it or choose another --summary")
     args.summary.parent.mkdir(parents=True, exist_ok=True)  # now, rather than fail after hours
     return Summary(args.bin, args.shortest_episode)

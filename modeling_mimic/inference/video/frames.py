@@ -72,10 +72,8 @@ class Video:
 
     def frames(self, span: Span, since: float = 0.0) -> Iterator[Frame | Gap]:
         """Yield the span's frames, from `since` if that is later than its start, and what is lost among them."""
-        since, watching = (
-            max(span.start, since),
-            replace(span, fps=span.fps and span.fps * math.ceil(_WATCHED / span.fps)),
-        )
+        since = max(span.start, since)
+        watching = replace(span, fps=span.fps * math.ceil(_WATCHED / span.fps)) if span.fps else span
         self._move_to(since)
         taken = watched = number = time = None
         for frame, seconds, damaged in self._decoded:

@@ -25,7 +25,7 @@ class Scene:
         self._unrest, self._was_cut = 0.0, False
 
     def search_due(self, image: np.ndarray, time: float, faces: list[Detection]) -> Search | None:
-        """A sudden change, such as a cut, is searched at once, and a picture that has not changed never again."""
+        """A sudden change, such as a cut, is searched at once. An unchanged picture needs no quick search."""
         sampled = cv2.resize(image, (2 * _SIDE, 2 * _SIDE), interpolation=cv2.INTER_LINEAR)
         before, self._now = self._now, cv2.pyrDown(cv2.cvtColor(sampled, cv2.COLOR_RGB2GRAY))
         changes = self._changes(before, _ABRUPT, faces, image)
