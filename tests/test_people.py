@@ -91,12 +91,12 @@ def test_someone_who_is_gone_for_three_seconds_or_shown_larger_keeps_their_id(an
 
 
 def test_someone_who_walks_out_and_in_again_has_one_id_in_every_row(analyzer, heads, tmp_path):
-    path = [*range(140, -220, -12), *[-220] * 50, *range(-220, 140, 12)]
+    path = [*range(140, -220, -12), *[-220] * 50, *np.arange(-130, -50, 0.5), *range(-50, 140, 12)]
     results = list(analyzer.run(film(tmp_path / "a.mp4", (on_grey((heads[0], x, 50)) for x in path))))
     assert ids(results)[0] == ids(results)[-1] == [1]
-    assert {face.track for result in results[-40:] for face in result.faces} == {1}
+    assert {face.track for result in results[80:] for face in result.faces} == {1}
     at_once = streamed(analyzer, pixels_of(tmp_path / "a.mp4"))
-    assert ids(at_once)[-1] == [1] and {face.track for result in at_once[-40:] for face in result.faces} > {1}
+    assert ids(at_once)[-1] == [1] and {face.track for result in at_once[80:] for face in result.faces} > {1}
 
 
 @pytest.mark.parametrize("apart", [0, 150])

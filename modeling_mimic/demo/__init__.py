@@ -1,1 +1,1 @@
-"""The Gradio demo."""
+"""The demo: a page for photos, video and the camera."""
