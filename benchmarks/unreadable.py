@@ -2,12 +2,12 @@
 
 import argparse
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from modeling_mimic import Analyzer
+from modeling_mimic.faces.geometry import intersection_over_union
 from modeling_mimic.images import decode
 
 from .outside import label_of, largest_face
@@ -17,14 +17,6 @@ from .records import record
 _LARGE = 40  # pixels, on both sides
 _MATCH = 0.5  # intersection over union
 _TURNED_PHOTOS = 150  # of each set
-
-
-def intersection_over_union(first: Sequence[int], second: Sequence[int]) -> float:
-    width, height = (
-        max(min(first[axis] + first[axis + 2], second[axis] + second[axis + 2]) - max(first[axis], second[axis]), 0)
-        for axis in (0, 1)
-    )
-    return width * height / max(first[2] * first[3] + second[2] * second[3] - width * height, 1)
 
 
 def crowds(analyzer: Analyzer, root: Path) -> dict[str, float]:

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from transformers.pipelines import PIPELINE_REGISTRY, Pipeline
 
-from .artifacts.folder import locate
+from .artifacts.folder import ONNX_FILE, locate
 from .errors import MimicError
 
 TASK = "facial-expression"
@@ -24,9 +24,7 @@ class _Checkpoint(SimpleNamespace):
     @classmethod
     def from_pretrained(cls, name: str, revision: str | None = None, token: str | None = None, **_: Any) -> Self:
         config = SimpleNamespace(_name_or_path=name, task_specific_params=None)
-        return cls(
-            name_or_path=name, config=config, folder=locate(name, ("*.safetensors", "model.onnx"), revision, token)
-        )
+        return cls(name_or_path=name, config=config, folder=locate(name, ("*.safetensors", ONNX_FILE), revision, token))
 
 
 class FacialExpressionPipeline(Pipeline):
@@ -44,7 +42,7 @@ class FacialExpressionPipeline(Pipeline):
 
         if not isinstance(model, _Checkpoint):
             raise MimicError(f"the {TASK} pipeline takes a model's folder or Hub id, not a loaded model")
-        on_cpu = device in (-1, "cpu") or str(device) == "cpu"
+        on_cpu = device == -1 or str(device) == "cpu"
         chosen = {key: options[key] for key in _ANALYZER_OPTIONS if key in options}
         self.analyzer = Analyzer(model.folder, device=None if device is None else "cpu" if on_cpu else "cuda", **chosen)
         self.task, self.model, self.device = task, model, torch.device("cpu")

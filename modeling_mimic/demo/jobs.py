@@ -98,11 +98,14 @@ class Job:
         if not done or self._discarded.is_set():
             raise MimicError(problems[0] if problems else "the video was discarded")
         self.report = {"state": "finishing"}
-        shown = shown_people(summary.videos[0].finished(), self.upload, self._folder / "plots")
-        summary.save(tables := self._folder / "summary" / "people.csv")
-        made = [rows, *tables.parent.glob("*.csv"), *(self._folder / "plots").iterdir()]
-        self.files = {file.name: file for file in made} | {"annotated.mp4": annotator.written[0]}
-        self.files["episodes.eaf"] = next(tables.parent.glob("*.eaf"))
+        narrow, tables = self._folder / "timeline-narrow.png", self._folder / "summary"
+        shown = shown_people(summary.videos[0].finished(), self.upload, narrow)
+        summary.save(tables / "people.csv")
+        self.files = {file.name: file for file in (rows, narrow, *tables.glob("*.csv"))} | {
+            "annotated.mp4": annotator.written[0],
+            "episodes.eaf": next(tables.glob("*.eaf")),
+            "timeline.png": next(tables.glob("*.png")),
+        }
         ending = {"stopped": stopped, "done": done, "total": total, "problems": problems[:5]}
         return {"state": "finished", **ending, **shown}
 

@@ -1,4 +1,4 @@
-"""A video's people as the page shows them: a card for each, and the timeline at two widths."""
+"""A video's people as the page shows them: a card for each, and a timeline for narrow screens."""
 
 from copy import copy
 from pathlib import Path
@@ -9,15 +9,13 @@ from ..inference.summary.timeline import longest_readable, save_timeline
 from ..inference.summary.totals import VideoTotals
 from .pictures import as_address
 
-_WIDTHS = {"timeline.png": 10, "timeline-narrow.png": 3.6}  # inches
+_NARROW = 3.6  # inches
 
 
-def shown_people(totals: VideoTotals, video: Path, plots: Path) -> dict[str, Any]:
+def shown_people(totals: VideoTotals, video: Path, narrow_timeline: Path) -> dict[str, Any]:
     on_disk, tracks = copy(totals), longest_readable(totals)
     on_disk.source = str(video)
-    plots.mkdir()
-    for name, width in _WIDTHS.items():
-        save_timeline(totals, plots / name, width=width)
+    save_timeline(totals, narrow_timeline, width=_NARROW)
     faces, cards = thumbnails(on_disk, tracks), []
     for track in tracks:
         tally = totals.people[track].bins.total(len(totals.classes))

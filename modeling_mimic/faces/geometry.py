@@ -1,7 +1,7 @@
 """Where a face is."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -57,11 +57,20 @@ class Detection:
         return replace(self, box=(image_height - y - height, x, height, width), roll=roll, landmarks=landmarks)
 
 
-def overlap(first: Box, second: Box) -> float:
-    """Return the share of the smaller box that lies in the other."""
+def _shared_area(first: Sequence[float], second: Sequence[float]) -> float:
     width = min(first[0] + first[2], second[0] + second[2]) - max(first[0], second[0])
     height = min(first[1] + first[3], second[1] + second[3]) - max(first[1], second[1])
-    return max(width, 0) * max(height, 0) / max(min(first[2] * first[3], second[2] * second[3]), 1e-9)
+    return max(width, 0) * max(height, 0)
+
+
+def overlap(first: Box, second: Box) -> float:
+    """Return the share of the smaller box that lies in the other."""
+    return _shared_area(first, second) / max(min(first[2] * first[3], second[2] * second[3]), 1e-9)
+
+
+def intersection_over_union(first: Sequence[float], second: Sequence[float]) -> float:
+    shared = _shared_area(first, second)
+    return shared / max(first[2] * first[3] + second[2] * second[3] - shared, 1e-9)
 
 
 def covers_any(face: Detection, others: Iterable[Detection]) -> bool:

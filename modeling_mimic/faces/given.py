@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import MimicError
 from .detection import Detector
 from .finding import find_faces
-from .geometry import Box, Detection, overlap
+from .geometry import Box, Detection, intersection_over_union, overlap
 from .yunet import FRAMING
 
 _SMALLEST = 4  # pixels
@@ -45,8 +45,6 @@ def framed(detector: Detector | None, image: np.ndarray, boxes: Sequence[Box]) -
 
 def _best_fit(box: Box, faces: list[Detection]) -> Detection | None:
     def fit(face: Detection) -> float:
-        areas = box[2] * box[3], face.box[2] * face.box[3]
-        shared = overlap(box, face.box) * min(areas)
-        return shared / (sum(areas) - shared)
+        return intersection_over_union(box, face.box)
 
     return max((face for face in faces if fit(face) >= _LEAST_FIT), key=fit, default=None)

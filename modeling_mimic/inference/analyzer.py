@@ -14,7 +14,7 @@ from ..errors import MimicError
 from ..faces.detection import load_detector
 from ..faces.finding import find_faces
 from ..faces.given import checked_boxes, framed
-from ..images import ImageLike, Photo, read_photo
+from ..images import ImageLike, Photo, read_photo, whole_photo
 from .classifier import Classifier
 from .inputs import Input, expand, is_several, still_images
 from .results import Face, Result
@@ -71,9 +71,10 @@ class Analyzer:
 
         With `boxes`, each [x, y, width, height] in pixels, return one scored face for each, in their order.
         """
-        if boxes is None:
-            return self.result(image).faces
-        return self._scorer.scored(self._in_boxes(self._read(image), boxes)).faces
+        photo = self._read(image)
+        # A bare result, since a full one would hash the weights for a digest that is not returned.
+        picture = self._locate(Result(""), photo) if boxes is None else self._in_boxes(photo, boxes)
+        return self._scorer.scored(picture).faces
 
     def result(self, image: ImageLike | Photo, source: str = "<image 0>") -> Result:
         """As calling the analyzer, with all that a row of `predict --json` holds. `source` names the image there."""
@@ -195,7 +196,7 @@ class Analyzer:
         analysis = VideoAnalysis(self._scorer, item.source, smoothing)
         try:
             for frame in read_camera(int(item.source.partition(":")[2] or 0), span):
-                yield analysis.step(frame), read_photo(frame.pixels)
+                yield analysis.step(frame), whole_photo(frame.pixels)
         except MimicError as error:
             yield self._scorer.failed(item.source, error).result, None
 

@@ -81,7 +81,7 @@ class OutputFile:
             if name == going_on:
                 video.add(result)
             replay(result, name == going_on)
-        begun = [names[going_on]._replace(done=video if video.last else None)] if going_on in names else []
+        begun = [names[going_on]._replace(done=video if video.last else None)] if going_on else []
         done.add(going_on)
         return begun + [item for item in inputs if _as_written(item.source) not in done]
 

@@ -15,11 +15,10 @@ from ..data.reading import Reading
 from ..environment import describe_environment
 from ..evaluation.metrics import score, summarise
 from ..models.families import family_of
+from .format_1 import Sections
 
 if TYPE_CHECKING:
     from .trainer import MSCLTrainer
-
-Sections = dict[str, dict[str, Any]]
 
 
 def round_of(trainer: "MSCLTrainer") -> Round:

@@ -17,6 +17,7 @@ from .gallery import MOST_PEOPLE, MOST_VIEWS
 from .scene import THOROUGH_INTERVAL
 from .span import SLACK, Span
 from .stream import VideoAnalysis, in_true_shape
+from .tracks import CLEAR
 
 
 @dataclass
@@ -49,7 +50,7 @@ class Done:
         self.last = result
         for face in result.faces:
             self.highest_id = max(self.highest_id, face.track or 0)
-            if face.track and face.unreadable in (None, "turned_away"):
+            if face.track and face.unreadable in CLEAR:
                 self._samples[face.track] = self._samples.pop(face.track, _Sample())
                 self._samples[face.track].add(result.time, face)
 

@@ -11,6 +11,7 @@ from ...faces.pose import yaw
 from .appearance import Look, Patch
 from .following import Sighting
 
+CLEAR = (None, "turned_away")  # the values of `unreadable` at which a head shows enough to know a person by
 MEMORY = 1.5  # seconds for which a track may be out of sight
 _REACH = 1.5  # face heights between where a track was expected and where it may be found
 _UNCHANGED = 0.96  # correlation of two heads, above any two people's
@@ -27,7 +28,7 @@ class Seen:
     def __init__(self, sighting: Sighting, time: float, frame_height: int) -> None:
         self.face, self.head, self.time = sighting.face, sighting.head, time
         self.centre, self.height = complex(*self.face.centre) / frame_height, self.face.box[3] / frame_height
-        self.is_clear = self.face.unreadable in (None, "turned_away")  # enough to know a person by
+        self.is_clear = self.face.unreadable in CLEAR
         self.is_cut_off = self.face.unreadable == "outside_frame"
 
     @cached_property
