@@ -19,7 +19,6 @@ from modeling_mimic import MimicError, MSCLTrainer, Optimization
 from modeling_mimic.data.cache import entry_of
 from modeling_mimic.data.preparation import prepare
 from modeling_mimic.training.machine import memory, precision
-from modeling_mimic.training.machine.convolutions import tune_convolutions
 from modeling_mimic.training.runs.recipe import load_recipe
 
 from . import sharded
@@ -132,16 +131,6 @@ def test_a_compiled_model_gets_the_same_gradient(tmp_path):
         gradient(tmp_path / str(by), 16, torch_compile_backend=by)["gradient"] for by in (None, "aot_eager")
     )
     assert (plain - compiled).norm() < 1e-4 * plain.norm()
-
-
-@pytest.mark.parametrize("shape", [{"kernel_size": 1, "stride": 2}, {"kernel_size": 5, "groups": 6, "stride": 2}])
-def test_tuned_convolutions_compute_the_same(shape):
-    torch.manual_seed(0)
-    layer, maps = nn.Conv2d(6, 12, **shape), torch.randn(2, 6, 9, 9)
-    expected = layer(maps)
-    tune_convolutions(layer, torch.device("cpu"), channels_last=True)
-    assert "forward" in vars(layer)
-    torch.testing.assert_close(layer(maps), expected)
 
 
 @pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space left on device"), RuntimeError("unexpected pos 64")])

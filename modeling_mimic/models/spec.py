@@ -25,6 +25,7 @@ class ModelSpec:
     blocks: tuple[str, ...] = ()  # the repeated modules, which FSDP shards one by one
     unused: tuple[str, ...] = ()  # weights that the output does not depend on
     faster_in_cpu_bf16: bool = False
+    fewest_bf16_weights: int = 500_000  # in a smaller model, the casts cost more than bf16 saves
 
     def depth(self, weight: str) -> int:
         """Return how many layers below the top a weight lies."""

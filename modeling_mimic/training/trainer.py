@@ -37,6 +37,7 @@ from .inputs.augmentation import Augmentation
 from .inputs.batches import batch_size_for, training_loader
 from .inputs.pixels import plain_view, standardise
 from .inputs.user_data import as_faces
+from .machine.batch_norm import tune_batch_norms
 from .machine.convolutions import tune_convolutions
 from .machine.precision import gains_from_cpu_bf16
 from .machine.sharding import set_up_sharding, under_its_own_class
@@ -105,6 +106,7 @@ class MSCLTrainer(Trainer):
             super().__init__(model, args, train_dataset=train_faces, eval_dataset=eval_faces, **kwargs)
         self.given_optimizer = bool(self.optimizer or kwargs.get("optimizer_cls_and_kwargs"))  # type: ignore[has-type]
         tune_convolutions(model, args.device, channels_last=not self.is_fsdp_enabled)  # FSDP needs contiguous weights
+        tune_batch_norms(model, args.device)
         self._adopt(self._new_layout())
         self.objective.prepare(Setting(classes_of(model), args.device, self._pass.run_frozen))
 

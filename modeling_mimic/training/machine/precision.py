@@ -13,7 +13,6 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from ...errors import first_line
 from ...models.spec import ModelSpec
 
-_FEWEST_WEIGHTS = 500_000  # in a smaller model, the casts cost more than bf16 saves
 logger = logging.getLogger(__name__)
 
 
@@ -40,7 +39,7 @@ def cpu_has_bf16() -> bool:
 
 
 def gains_from_cpu_bf16(model: Any, spec: ModelSpec) -> bool:
-    large_enough = sum(weight.numel() for weight in model.parameters()) >= _FEWEST_WEIGHTS
+    large_enough = sum(weight.numel() for weight in model.parameters()) >= spec.fewest_bf16_weights
     return spec.faster_in_cpu_bf16 and large_enough and cpu_has_bf16()
 
 

@@ -53,7 +53,7 @@ class Optimization:
         weights = {unwrapped(name): weight for name, weight in model.named_parameters()}
         groups = [group | {"params": [weights[name] for name in group["params"]]} for group in named_groups]
         if self.name == "sgd":
-            return torch.optim.SGD(groups, args.learning_rate, self.momentum)
+            return torch.optim.SGD(groups, args.learning_rate, self.momentum, fused=args.device.type == "cpu")
         optimizer = Muon if self.name == "muon" else torch.optim.AdamW
         # fp16's loss scaler leaves unscaling to a fused optimiser, which Muon's own update would miss.
         fused = args.device.type in ("cpu", "cuda") and not (args.mixed_precision == "fp16" and self.name == "muon")
