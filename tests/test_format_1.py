@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 import torch
@@ -9,6 +10,7 @@ from safetensors.torch import load_file
 
 from modeling_mimic import Analyzer, MimicError, evaluate_model, export, load_faces
 from modeling_mimic.artifacts.record import load_record
+from modeling_mimic.training.runs.recipe import load_recipe, stored_recipe
 
 from .format_1.samples import ARCHIVE, RUNS, arguments, write_photos
 
@@ -105,3 +107,18 @@ def test_a_record_from_a_later_release_or_a_damaged_one_is_refused(stored, chang
         load_record(file)
     with pytest.raises(MimicError, match=cause):
         evaluate_model("finished/nano", "shapes")
+
+
+@pytest.mark.parametrize(("name", "added"), [("lbp-cnn", "bit_planes"), ("multi-granularity", "normalise_features")])
+def test_a_small_models_run_keeps_the_papers_recipe_and_its_network(name, added):
+    recipe, papers = load_recipe(name, run_format=1), load_recipe(f"{name}-paper")
+    assert recipe.model == replace(papers.model, **{added: False}) and recipe.optimizer == papers.optimizer
+    sections = recipe.as_dict()
+    del sections["model"][added]
+    assert [stored_recipe(sections, stored_format).model for stored_format in (1, 2)] == [recipe.model] * 2
+
+
+def test_a_recipe_file_without_a_format_extends_what_it_did(tmp_path, caplog):
+    (tmp_path / "own.yaml").write_text("extends: lbp-cnn")
+    assert load_recipe(tmp_path / "own.yaml") == load_recipe("lbp-cnn-paper")
+    assert "`lbp-cnn` in it means lbp-cnn-paper" in caplog.text

@@ -9,6 +9,7 @@ from modeling_mimic import LbpCnnConfig, MimicConfig, MultiGranularityConfig
 from modeling_mimic.models.families.vit_mae import require_maskable
 from modeling_mimic.models.modeling_lbp_cnn import CircularLbp
 from modeling_mimic.models.modeling_multi_granularity import DetailLayer, RegionAttention
+from modeling_mimic.training.runs.recipe import load_recipe
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +58,9 @@ def test_each_region_is_scaled_by_one_weight_of_its_own(regions):
     [
         LbpCnnConfig(channels=[4] * 5, points=8, radius=3),
         LbpCnnConfig(channels=[4] * 5, use_lbp=False),
+        LbpCnnConfig(channels=[4] * 5, bit_planes=True),
         MultiGranularityConfig(image_size=44),
+        MultiGranularityConfig(image_size=44, normalise_features=True),
         MultiGranularityConfig(image_size=44, use_detail=False, use_regions=False, hidden_size=0),
     ],
 )
@@ -83,3 +86,40 @@ def test_reloading_through_the_auto_classes_keeps_fixed_filters(tmp_path, config
 def test_impossible_settings_are_refused_with_the_allowed_values(build, allowed):
     with pytest.raises(ValueError, match=allowed):
         build()
+
+
+@pytest.mark.parametrize(("points", "radius"), [(1, 1), (6, 1), (8, 3), (24, 2.5)])
+def test_bit_planes_hold_the_codes_whole(points, radius):
+    grey = torch.randint(256, (2, 1, 44, 44), generator=torch.Generator().manual_seed(points)).float()
+    config = LbpCnnConfig(channels=[4], points=points, radius=radius, bit_planes=True)
+    planes = AutoModelForImageClassification.from_config(config).texture(grey).numpy()
+    codes = CircularLbp(points, radius)(grey).numpy().astype(int)
+    np.testing.assert_array_equal(planes, np.where(codes >> np.arange(points)[:, None, None] & 1, 1, -1))
+
+
+def test_a_regions_weight_comes_from_the_mean_of_its_own_features():
+    torch.manual_seed(0)
+    layer, image = RegionAttention(MultiGranularityConfig(image_size=64, regions=4)), torch.randn(3, 1, 64, 64)
+    for weight in layer.score.parameters():
+        weight.data.abs_()
+    lower_left = layer.convolution(image)[..., 8:, :8].mean(dim=(2, 3))
+    torch.testing.assert_close(layer(image)[..., -1, 0], image[..., -1, 0] * layer.score(lower_left))
+
+
+@pytest.mark.slow
+def test_sgd_trains_the_multi_granularity_network_on_real_faces(ferplus):
+    """Without the norm after pooling, most dense units die, and the loss stays near that of guessing."""
+    faces = ferplus.split("train").labelled()[:640]
+    pixels, labels = torch.tensor(faces.images()).permute(0, 3, 1, 2) / 255, torch.tensor(faces.labels)
+    recipe = load_recipe("multi-granularity-paper", ["model.image_size=48"])
+    torch.manual_seed(0)
+    model, _ = recipe.model.build(faces.classes, grey=True)
+    optimizer = torch.optim.SGD(model.parameters(), recipe.optimizer.learning_rate, recipe.optimizer.momentum)
+    for batch in torch.arange(640).repeat(6).split(32):
+        optimizer.zero_grad()
+        model(pixels[batch], labels[batch]).loss.backward()
+        optimizer.step()
+    with torch.no_grad():
+        alive = (model.features(pixels * 255) > 0).any(dim=0).float().mean()
+        loss = model(pixels, labels).loss
+    assert alive > 0.95 and loss < 0.8 * torch.distributions.Categorical(labels.bincount()).entropy()

@@ -28,7 +28,7 @@ def add_run_arguments(parser: ArgumentParser) -> None:
         "recipe",
         metavar="RECIPE",
         help="a YAML file, or mimic-base, mimic-large, mimic-tiny, mimic-dinov2, mimic-paper, mae-pretrain, nano, "
-        "nano-finetune, nano-1, lbp-cnn or multi-granularity",
+        "nano-finetune, nano-1, lbp-cnn, lbp-cnn-paper, multi-granularity or multi-granularity-paper",
     )
     parser.add_argument(
         "--data", required=True, action="append", metavar="PATH|HUB_ID", help="repeat it to train on several data sets"

@@ -6,7 +6,10 @@ from transformers import PreTrainedConfig
 
 
 class LbpCnnConfig(PreTrainedConfig):
-    """`points` and `radius` are the paper's P and R. `use_lbp=False` feeds the grey image to the CNN."""
+    """`points` and `radius` are the paper's P and R. `use_lbp=False` feeds the grey image to the CNN.
+
+    `bit_planes=True` feeds it each bit of the codes as a channel, not the codes as one image.
+    """
 
     model_type = "lbp_cnn"
 
@@ -19,6 +22,7 @@ class LbpCnnConfig(PreTrainedConfig):
         channels: tuple[int, ...] = (64, 128, 256, 512, 512),
         hidden_size: int = 512,
         dropout: float = 0.2,
+        bit_planes: bool = False,
         **kwargs: Any,
     ) -> None:
         if not isinstance(points, int) or not 1 <= points <= 24:  # longer codes are not exact in float32
@@ -34,4 +38,5 @@ class LbpCnnConfig(PreTrainedConfig):
         self.channels = list(channels)
         self.hidden_size = hidden_size
         self.dropout = dropout
+        self.bit_planes = bit_planes
         super().__init__(**kwargs)

@@ -19,7 +19,10 @@ REGION_BORDERS: dict[int, tuple[tuple[float, ...], tuple[float, ...]]] = {
 
 
 class MultiGranularityConfig(PreTrainedConfig):
-    """`use_detail`, `use_regions` and `hidden_size=0` switch the paper's modules off one by one."""
+    """`use_detail`, `use_regions` and `hidden_size=0` switch the paper's modules off one by one.
+
+    `normalise_features=True` batch-normalises the pooled features. Without it, SGD hardly trains the network.
+    """
 
     model_type = "multi_granularity"
 
@@ -34,6 +37,7 @@ class MultiGranularityConfig(PreTrainedConfig):
         region_channels: int = 32,
         channels: tuple[int, ...] = (16, 32, 64, 128),
         hidden_size: int = 512,
+        normalise_features: bool = False,
         **kwargs: Any,
     ) -> None:
         if regions not in REGION_BORDERS:
@@ -55,4 +59,5 @@ class MultiGranularityConfig(PreTrainedConfig):
         self.region_channels = region_channels
         self.channels = list(channels)
         self.hidden_size = hidden_size
+        self.normalise_features = normalise_features
         super().__init__(**kwargs)

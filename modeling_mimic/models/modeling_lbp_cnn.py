@@ -1,6 +1,7 @@
 """Feng et al.'s network: circular local binary patterns, five convolution blocks, three dense layers."""
 
 import math
+from collections.abc import Iterator
 from itertools import pairwise
 
 import torch
@@ -27,16 +28,21 @@ class CircularLbp(nn.Module):
         rows, columns = sorted({math.floor(y), math.ceil(y)}), sorted({math.floor(x), math.ceil(x)})
         return [(row, column, (1 - abs(y - row)) * (1 - abs(x - column))) for row in rows for column in columns]
 
-    def forward(self, grey: Tensor) -> Tensor:
+    def bits(self, grey: Tensor) -> Iterator[Tensor]:
+        """Yield one image of zeros and ones for each sample."""
         height, width = grey.shape[-2:]
         padded = F.pad(grey, [self.margin] * 4)
-        codes = torch.zeros_like(grey)
-        for bit, taps in enumerate(self.taps):
+        for taps in self.taps:
             excess = _TIE - grey
             for row, column, weight in taps:
                 shifted = padded.narrow(-2, self.margin + row, height).narrow(-1, self.margin + column, width)
                 excess.add_(shifted, alpha=weight)
-            codes.add_(excess.ge_(0), alpha=2**bit)
+            yield excess.ge_(0)
+
+    def forward(self, grey: Tensor) -> Tensor:
+        codes = torch.zeros_like(grey)
+        for place, bit in enumerate(self.bits(grey)):
+            codes.add_(bit, alpha=2**place)
         return codes
 
 
@@ -47,12 +53,12 @@ class LbpCnnForImageClassification(GreyClassifier):
 
     def __init__(self, config: LbpCnnConfig) -> None:
         super().__init__(config)
-        self.lbp = CircularLbp(config.points, config.radius) if config.use_lbp else nn.Identity()
-        self.top_level = 2**config.points - 1 if config.use_lbp else 255
+        self.lbp = CircularLbp(config.points, config.radius)
+        planes = config.points if config.use_lbp and config.bit_planes else 1
         self.blocks = nn.Sequential(
             *(
                 nn.Sequential(nn.Conv2d(before, after, 3, padding=1), nn.ReLU(), nn.BatchNorm2d(after), nn.MaxPool2d(2))
-                for before, after in pairwise([1, *config.channels])
+                for before, after in pairwise([planes, *config.channels])
             )
         )
         side = config.image_size // 2 ** len(config.channels)
@@ -67,6 +73,13 @@ class LbpCnnForImageClassification(GreyClassifier):
         self.classifier = nn.Linear(config.hidden_size, config.num_labels)
         self.post_init()
 
+    def texture(self, grey: Tensor) -> Tensor:
+        """Return what the convolutions read: [batch, 1 or P, 44, 44] in -1..1."""
+        if not self.config.use_lbp:
+            return grey * (2 / 255) - 1
+        if self.config.bit_planes:
+            return torch.cat(list(self.lbp.bits(grey)), dim=1) * 2 - 1
+        return self.lbp(grey) * (2 / (2**self.config.points - 1)) - 1
+
     def features(self, grey: Tensor) -> Tensor:
-        texture = self.lbp(grey) * (2 / self.top_level) - 1  # [batch, 1, 44, 44] in -1..1
-        return self.dense(self.blocks(texture))
+        return self.dense(self.blocks(self.texture(grey)))

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from .configuration_multi_granularity import REGION_BORDERS, MultiGranularityConfig
 from .grey_model import GreyClassifier
@@ -65,8 +66,9 @@ class RegionAttention(nn.Module):
             self.register_buffer(f"{axis}_means", coarse / coarse.sum(dim=1, keepdim=True))
 
     def forward(self, image: Tensor) -> Tensor:
-        pooled = self.row_means @ self.convolution(image) @ self.column_means.T  # [batch, C, rows, columns]
-        weights = self.score(pooled.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)  # [batch, 1, rows, columns]
+        features = self.convolution(image).permute(0, 2, 3, 1)  # channels last, as they lie in memory while training
+        bands = (self.row_means @ features.flatten(2)).unflatten(2, features.shape[2:])
+        weights = self.score(self.column_means @ bands).permute(0, 3, 1, 2)  # [batch, 1, rows, columns]
         return image * (self.rows.T @ weights @ self.columns)
 
 
@@ -108,10 +110,14 @@ class MultiGranularityForImageClassification(GreyClassifier):
             *(XceptionBlock(before, after) for before, after in pairwise([8, *config.channels])),
         )
         width, hidden = config.channels[-1], config.hidden_size
+        # Pooled features are mostly a mean that all faces share, and steps along it switch the dense units off.
+        self.norm = nn.BatchNorm1d(width) if config.normalise_features else nn.Identity()
         self.dense = nn.Sequential(nn.Linear(width, hidden), nn.ReLU()) if hidden else nn.Identity()
         self.classifier = nn.Linear(hidden or width, config.num_labels)
         self.post_init()
 
     def features(self, grey: Tensor) -> Tensor:
         weighted = self.attention(self.detail(grey / 127.5 - 1))  # [batch, 1, 112, 112]
-        return self.dense(self.xception(weighted).relu().mean(dim=(2, 3)))
+        maps = self.xception(weighted).relu()
+        # Unlike a mean's, its gradient keeps the maps' memory layout, which every layer below needs to be quick.
+        return self.dense(self.norm(F.avg_pool2d(maps, maps.shape[-2:]).flatten(1)))

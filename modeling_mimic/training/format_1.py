@@ -11,7 +11,13 @@ from .optim.optimization import Group
 from .passes import is_projection
 
 # Embedded models and shipped recipes whose names now mean something else.
-RENAMED = {"nano": "nano-1", "nano-finetune": "nano-1-finetune"}
+_RENAMED_MODELS = {"nano": "nano-1"}
+RENAMED_RECIPES = {
+    "nano": "nano-1",
+    "nano-finetune": "nano-1-finetune",
+    "lbp-cnn": "lbp-cnn-paper",
+    "multi-granularity": "multi-granularity-paper",
+}
 _MOVED_TO_MSCL = {"projection_head": "head", "projection_size": "projection_size"}
 _LAYER = re.compile(r"^(?:encoder\.blocks|\w+\.layers|\w+\.encoder\.layer)\.(\d+)\.")
 _TOKENS = ("cls_token", "mask_token", "pos_embed", "position_embeddings")
@@ -30,8 +36,8 @@ def with_projection_in_objective(sections: Sections) -> Sections:
 
 def with_renamed_models(sections: Sections) -> Sections:
     for section, key in (("model", "start"), ("objective", "teacher")):
-        if isinstance(name := sections.get(section, {}).get(key), str) and name in RENAMED:
-            sections = sections | {section: sections[section] | {key: RENAMED[name]}}
+        if isinstance(name := sections.get(section, {}).get(key), str) and name in _RENAMED_MODELS:
+            sections = sections | {section: sections[section] | {key: _RENAMED_MODELS[name]}}
     return sections
 
 
@@ -39,6 +45,8 @@ def as_it_ran(sections: Sections) -> Sections:
     """Pin what a stored run could not choose and today's defaults would change."""
     pinned = {"precision": "float32"} if trains_on_cpu() else {}
     training, data = pinned | sections.get("training", {}), {"edition": 1} | sections.get("data", {})
+    if sections.get("model", {}).get("name") == "multi_granularity":
+        sections = sections | {"model": sections["model"] | {"normalise_features": False}}
     return sections | {"training": training, "data": data}
 
 

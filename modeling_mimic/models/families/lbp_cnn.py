@@ -31,6 +31,8 @@ class LbpCnn(Family):
     """The paper's P: samples around each pixel, up to 24."""
     radius: float = 1.0
     """The paper's R: their distance, in pixels."""
+    bit_planes: bool = False
+    """Read each of the P bits as a channel. In one image of codes, the low bits hardly show."""
     channels: tuple[Count, ...] = (64, 128, 256, 512, 512)
     """Each convolution block's channels."""
     hidden_size: Count = 512
@@ -54,6 +56,7 @@ class LbpCnn(Family):
             stem="blocks.0.0",
             heads=("classifier",),
             publish=publish_unchanged,
+            faster_in_cpu_bf16=True,
         )
 
 

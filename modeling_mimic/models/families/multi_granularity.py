@@ -36,6 +36,8 @@ class MultiGranularity(Family):
     """Weight regions by attention."""
     regions: int = 12
     """The paper's N: 1, 4, 6, 8, 12 or 16."""
+    normalise_features: bool = False
+    """Batch-normalise the pooled features. Without it, SGD hardly trains the network."""
     hidden_size: Annotated[int, Field(ge=0)] = 512
     """The dense layer's width; 0 removes it."""
 
@@ -59,6 +61,8 @@ class MultiGranularity(Family):
             stem="xception.0.0",
             heads=("classifier",),
             publish=publish_unchanged,
+            faster_in_cpu_bf16=True,
+            fewest_bf16_weights=0,  # its time goes into large maps, which bf16 halves
         )
 
 

@@ -1,8 +1,7 @@
-# Feng et al.: circular LBP and a five-block CNN, no enlarged data, the best weights of five reshuffles.
+# Feng et al.'s LBP CNN at its best on a CPU: the codes as bit planes, and varied images.
 format: 2
-model: {name: lbp_cnn, points: 6, radius: 1}
+model: {name: lbp_cnn, points: 6, radius: 1, bit_planes: true}
 objective: {name: cross_entropy}
-data: {reshuffles: 5}
-augmentation: {area: [1, 1], rotation: 0, shift: 0, flip: 0, jitter: 0, erase: 0, mix: 0}
-optimizer: {name: sgd, learning_rate: 0.01, weight_decay: 5.0e-4, warmup: 0.02, clip: 5}
-training: {epochs: 150, batch_size: 64, keep: best}
+augmentation: {area: [0.7, 1.1], rotation: 15, brightness: 0.2, contrast: 0.2, erase: 0.25, mix: 0}
+optimizer: {name: sgd, learning_rate: 0.06, weight_decay: 1.0e-3, schedule: linear, warmup: 0.04}
+training: {epochs: 36, batch_size: 128, keep: best}

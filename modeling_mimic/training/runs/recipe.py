@@ -189,7 +189,7 @@ def _read(recipe: str, beside: Path, children: tuple[Path, ...], asker_format: i
     """Return the sections of a recipe's ancestors and its own, and the oldest format that the request involves."""
     shipped = sorted(path.stem for path in RECIPES.glob("*.yaml"))
     if asker_format == 1:
-        recipe = format_1.RENAMED.get(recipe, recipe)
+        recipe = format_1.RENAMED_RECIPES.get(recipe, recipe)
     file = (RECIPES / f"{recipe}.yaml" if recipe in shipped else beside / recipe).resolve()
     if not file.is_file():
         raise MimicError(f"recipe {recipe} is neither a file nor one of {', '.join(shipped)}")
@@ -212,8 +212,9 @@ def _from_format_1(sections: Sections, parent: str, recipe: str) -> Sections:
     renamed = format_1.with_renamed_models(sections)
     if set(sections) == {field.name for field in dataclasses.fields(Recipe)} and "report_to" in sections["training"]:
         return format_1.as_it_ran(renamed)  # a run's own recipe.yaml
-    if renamed != sections or parent in format_1.RENAMED:
-        logger.warning("%s has no `format: %d`, so `nano` in it means nano-1, as when it was written", recipe, FORMAT)
+    for name in sorted(({parent} & format_1.RENAMED_RECIPES.keys()) | ({"nano"} if renamed != sections else set())):
+        message = "%s has no `format: %d`, so `%s` in it means %s, as when it was written"
+        logger.warning(message, recipe, FORMAT, name, format_1.RENAMED_RECIPES[name])
     return renamed
 
 

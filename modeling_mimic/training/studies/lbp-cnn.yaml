@@ -1,4 +1,5 @@
-"P = 6, R = 1": []
-"P = 8, R = 1": [model.points=8]
-"P = 8, R = 3": [model.points=8, model.radius=3]
+"P = 6, R = 1": [model.bit_planes=false]
+"P = 8, R = 1": [model.bit_planes=false, model.points=8]
+"P = 8, R = 3": [model.bit_planes=false, model.points=8, model.radius=3]
+"P = 6, R = 1, as bit planes": [model.bit_planes=true]
 no LBP: [model.use_lbp=false]
