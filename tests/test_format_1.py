@@ -122,3 +122,11 @@ def test_a_recipe_file_without_a_format_extends_what_it_did(tmp_path, caplog):
     (tmp_path / "own.yaml").write_text("extends: lbp-cnn")
     assert load_recipe(tmp_path / "own.yaml") == load_recipe("lbp-cnn-paper")
     assert "`lbp-cnn` in it means lbp-cnn-paper" in caplog.text
+
+
+def test_a_start_of_another_shape_names_the_settings_that_fit_it(cli, stored):
+    command = ["train", "lbp-cnn", "--data", "shapes", "--output", "anew", "--max-steps", 1]
+    command += ["--set", "model.start=finished/lbp-cnn"]
+    settings = cli(*command)[2].rpartition("; it has ")[2].split()
+    assert settings == ["model.bit_planes=false", "model.channels=[2,2,2,2,2]", "model.hidden_size=4"]
+    assert cli(*command, *settings)[0] == 0

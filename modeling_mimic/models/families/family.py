@@ -1,5 +1,6 @@
 """What a family declares. An instance is a recipe's `model` section."""
 
+import json
 from dataclasses import asdict, replace
 from typing import Any, ClassVar
 
@@ -9,6 +10,7 @@ from transformers import PreTrainedModel
 
 from ...artifacts.folder import locate
 from ...artifacts.preprocessing import Preprocessing
+from ...errors import MimicError
 from ...options import STRICT
 from ..loading import load_model, stored_preprocessing
 from ..spec import ModelSpec
@@ -40,10 +42,21 @@ class Family:
         model.name_or_path = self.start or ""
         spec = self.describe(model)
         if self.start is not None:
-            weights = load_model(locate(self.start)).state_dict()
-            transplant_body(model, spec, weights, self.start)
+            start = load_model(locate(self.start))
+            weights = start.state_dict()
+            try:
+                transplant_body(model, spec, weights, self.start)
+            except MimicError as error:
+                raise MimicError(f"{error}{self._settings_to_match(start.config, model.config)}") from error
             inherit_classes(model, spec, weights, locate(self.start))
         return model, spec
+
+    def _settings_to_match(self, start: Any, own: Any) -> str:
+        if type(start) is not type(own):
+            return ""
+        stated = ((key, getattr(start, key, None), getattr(own, key, None)) for key in self.config_options())
+        words = [f"model.{key}={json.dumps(theirs).replace(' ', '')}" for key, theirs, ours in stated if theirs != ours]
+        return f"; it has {' '.join(words)}" * bool(words)
 
     @classmethod
     def describe(cls, model: Any, preprocessing: Preprocessing | None = None) -> ModelSpec:

@@ -42,7 +42,8 @@ def _widened(layer: Any, maps: Tensor) -> Tensor:
 def _track_statistics(layer: Any, rows: Tensor) -> tuple[Tensor, Tensor]:
     """Return each channel's mean and variance, and move the layer's running ones towards them."""
     # The stand-ins for running statistics set the results' type, which would otherwise be the maps' bf16.
-    of_columns = torch.batch_norm_update_stats(rows, *layer.running_mean.new_zeros(2, rows.shape[1]), 0)
+    stand_ins = layer.running_mean.new_zeros(2, rows.shape[1])
+    of_columns = torch.batch_norm_update_stats(rows, stand_ins[0], stand_ins[1], 0)
     means, variances = (part.view(-1, layer.num_features) for part in of_columns)
     mean, variance = means.mean(dim=0), variances.mean(dim=0) + means.var(dim=0, correction=0)
     count = len(rows) * len(means)
