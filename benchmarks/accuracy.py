@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from modeling_mimic.artifacts.folder import RECORD_FILE, locate
 from modeling_mimic.files import read_json
@@ -22,21 +23,25 @@ _FIGURES = (
 )
 
 
+def run_context(run: dict[str, Any]) -> dict[str, Any]:
+    steps, seed = sum(each["steps"] for each in run["rounds"]), run["recipe"]["training"]["seed"]
+    return {key: run[key] for key in ("hardware", "versions", "recipe")} | {"seed": seed, "steps": steps}
+
+
+def run_figures(run: dict[str, Any]) -> dict[str, Any]:
+    extra = {"validation_accuracy": run["validation"]["accuracy"], "without_lift": run["test"].get("without_lift")}
+    return {key: run["test"][key] for key in _FIGURES} | extra
+
+
 def record_run(name: str, folder: Path) -> None:
     model = locate(folder)
     run = read_json(model / RECORD_FILE)
-    context = {key: run[key] for key in ("hardware", "versions", "recipe")} | {
-        "seed": run["recipe"]["training"]["seed"]
-    }
-    context["steps"] = sum(each["steps"] for each in run["rounds"])
     if "test" not in run:  # pre-training
         kept = run["rounds"][run["kept_round"]]
-        record("pretraining", [name], context | {key: kept[key] for key in ("history", "validation_loss")})
+        record("pretraining", [name], run_context(run) | {key: kept[key] for key in ("history", "validation_loss")})
         return
     dataset = run["test"]["dataset"]
-    figures = {key: run["test"][key] for key in _FIGURES} | {"validation_accuracy": run["validation"]["accuracy"]}
-    figures["without_lift"] = run["test"].get("without_lift")
-    record("accuracy", [name, dataset], figures | context)
+    record("accuracy", [name, dataset], run_figures(run) | run_context(run))
     (CARDS / f"{name}-{dataset}.md").write_text(render_card(model, title=f"{name} on {dataset}"), encoding="utf-8")
 
 

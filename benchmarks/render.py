@@ -10,7 +10,6 @@ from modeling_mimic.text import markdown_table
 from .tables import Cells
 from .tables.accuracy import (
     accuracy,
-    beside_paper,
     headline_outside,
     lift,
     outside,
@@ -18,9 +17,9 @@ from .tables.accuracy import (
     pasted_faces,
     people,
     pretraining,
-    study,
     unreadable,
 )
+from .tables.papers import beside_baseline, beside_paper, ckplus_folds, study
 from .tables.speed import an_hour, applications, cores, inference, interfaces, lbp, scaling, service, targets, training
 
 ROOT = Path(__file__).parents[1]
@@ -48,18 +47,20 @@ TABLES: dict[str, Callable[[], Cells]] = {
             an_hour,
             applications,
             service,
+            ckplus_folds,
         )
     },
-    **{f"study-{name}": partial(study, name) for name in ("mscl", "multi-granularity", "lbp-cnn")},
+    **{f"study-{name}": partial(study, name) for name in ("mscl", "multi-granularity", "pooled-norm", "lbp-cnn")},
     "headline-accuracy": lambda: [[row[column] for column in (0, 1, 4, 7, 8)] for row in accuracy()[:6]],
     "headline-outside": headline_outside,
     "headline-speed": partial(inference, ("photo", "video", "group_video", "cold_start")),
     "paper-mimic": partial(beside_paper, "mimic-base", {"ferplus": "91.24% (ViT-L)", "rafdb": "91.26% (ViT-L)"}),
-    "paper-lbp-cnn": partial(beside_paper, "lbp-cnn", {"fer2013": "71.4%", "ckplus": "97.2%"}),
+    "paper-lbp-cnn": partial(beside_baseline, "lbp-cnn", "Grey pixels, no LBP", ("71.4%", "-", "a gain, on CK+")),
     "paper-multi-granularity": partial(
-        beside_paper,
+        beside_baseline,
         "multi-granularity",
-        {"fer2013": "+0.6 points for detail, +1.13 for regions", "ckplus": "+0.5 and +1.22"},
+        "Mini-Xception, no detail or regions",
+        ("-", "-", "+0.6 for detail, +1.13 for regions"),
     ),
 }
 

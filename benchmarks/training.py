@@ -13,7 +13,15 @@ from .accuracy import record_run
 from .interfaces import faces_per_second
 from .records import record
 
-_RECIPES = ("mimic-dinov2", "mimic-tiny", "nano", "lbp-cnn", "multi-granularity")
+_RECIPES = (
+    "mimic-dinov2",
+    "mimic-tiny",
+    "nano",
+    "lbp-cnn",
+    "lbp-cnn-paper",
+    "multi-granularity",
+    "multi-granularity-paper",
+)
 _CPU_PIECES = ("throughput", "recipes", "interfaces")
 _GPU_PIECES = (*_CPU_PIECES, "race", "race-stock", "ferplus", "fer2013")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from .importing import after_import
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # ONNX Runtime reads this as it is imported, by us or by another library; else it stores a device id.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -4,7 +4,6 @@ from typing import Any
 
 from modeling_mimic.evaluation.metrics import percent
 from modeling_mimic.labels import EXPRESSIONS
-from modeling_mimic.training.runs.study import study_cells
 
 from ..records import load
 from . import NOT_MEASURED, Cells
@@ -91,14 +90,6 @@ def lift() -> Cells:
     return [["`nano` on the FERPlus test split", "Accuracy", "Mean recall"], *rows]
 
 
-def beside_paper(model: str, papers: dict[str, str]) -> Cells:
-    ours = {dataset: percent(run["accuracy"]) for dataset, run in load("accuracy").get(model, {}).items()}
-    return [
-        ["Data", "The paper", f"`{model}`"],
-        *([data, theirs, ours.get(data, NOT_MEASURED)] for data, theirs in papers.items()),
-    ]
-
-
 def pasted_faces() -> Cells:
     keys = ("accuracy_on_crops", "accuracy_through_detector", "missed", "withheld")
     rows = [
@@ -129,10 +120,6 @@ def pretraining() -> Cells:
     losses = {entry["step"]: entry["eval_loss"] for entry in run["history"] if "eval_loss" in entry}
     losses[run["steps"]] = run["validation_loss"]
     return [["Step", *map(str, losses)], ["Validation loss", *(f"{loss:.3f}" for loss in losses.values())]]
-
-
-def study(name: str) -> Cells:
-    return study_cells(load("studies")[name]["rows"])
 
 
 def people() -> Cells:
