@@ -53,7 +53,10 @@ class Optimization:
         weights = {unwrapped(name): weight for name, weight in model.named_parameters()}
         groups = [group | {"params": [weights[name] for name in group["params"]]} for group in named_groups]
         if self.name == "sgd":
-            return torch.optim.SGD(groups, args.learning_rate, self.momentum, fused=args.device.type == "cpu")
+            sharded = any(hasattr(weight, "to_local") for weight in weights.values())  # the fused kernel refuses those
+            return torch.optim.SGD(
+                groups, args.learning_rate, self.momentum, fused=args.device.type == "cpu" and not sharded
+            )
         optimizer = Muon if self.name == "muon" else torch.optim.AdamW
         # fp16's loss scaler leaves unscaling to a fused optimiser, which Muon's own update would miss.
         fused = args.device.type in ("cpu", "cuda") and not (args.mixed_precision == "fp16" and self.name == "muon")
