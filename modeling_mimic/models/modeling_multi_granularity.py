@@ -115,6 +115,10 @@ class MultiGranularityForImageClassification(GreyClassifier):
         self.dense = nn.Sequential(nn.Linear(width, hidden), nn.ReLU()) if hidden else nn.Identity()
         self.classifier = nn.Linear(hidden or width, config.num_labels)
         self.post_init()
+        # The true variances are far below 1. What a short run keeps of that start, the norm after pooling magnifies.
+        for layer in self.modules():
+            if config.normalise_features and isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+                nn.init.constant_(layer.get_buffer("running_var"), 0.1)
 
     def features(self, grey: Tensor) -> Tensor:
         weighted = self.attention(self.detail(grey / 127.5 - 1))  # [batch, 1, 112, 112]
