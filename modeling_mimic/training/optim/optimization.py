@@ -53,10 +53,11 @@ class Optimization:
         weights = {unwrapped(name): weight for name, weight in model.named_parameters()}
         groups = [group | {"params": [weights[name] for name in group["params"]]} for group in named_groups]
         if self.name == "sgd":
-            sharded = any(hasattr(weight, "to_local") for weight in weights.values())  # the fused kernel refuses those
+            # The fused kernel refuses sharded weights, and FSDP shards them only after this.
+            fused = args.device.type == "cpu" and args.world_size == 1
             return torch.optim.SGD(
-                groups, args.learning_rate, self.momentum, fused=args.device.type == "cpu" and not sharded
-            )
+                groups, args.learning_rate, self.momentum, fused=fused or None
+            )  # None: torch chooses
         optimizer = Muon if self.name == "muon" else torch.optim.AdamW
         # fp16's loss scaler leaves unscaling to a fused optimiser, which Muon's own update would miss.
         fused = args.device.type in ("cpu", "cuda") and not (args.mixed_precision == "fp16" and self.name == "muon")
